@@ -6,4 +6,16 @@ class ModelError(Exception):
 
 
 class LlmUnavailable(ModelError):
-    """Ollama is down, silent, lacks the model, or gave no usable reply."""
+    """Ollama is down, silent, lacks the model, or gave no usable reply. `absent`: there is just no server or model."""
+
+    def __init__(self, message: str, *, absent: bool = False) -> None:
+        super().__init__(message)
+        self.absent = absent
+
+
+class PromptTooLong(LlmUnavailable):
+    """The prompt or the reply would have been cut. A shorter request may work."""
+
+
+class BadReply(LlmUnavailable):
+    """The model answered, but not with JSON."""

@@ -1,0 +1,53 @@
+"""Downloads from the Hugging Face hub: without telemetry, and only when the cache lacks something."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from models.errors import ModelError
+
+
+def hub_file(repo: str, filename: str) -> Path:
+    """One file, kept in the hub's usual cache."""
+    with _hub(repo):
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        cached = try_to_load_from_cache(repo, filename)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repo, filename))
+
+
+def list_files(repo: str) -> list[str]:
+    with _hub(repo):
+        from huggingface_hub import model_info
+
+        return [file.rfilename for file in model_info(repo, timeout=30).siblings or ()]
+
+
+def download(repo: str, filenames: Sequence[str], folder: Path) -> None:
+    """Into a folder of ours, so that weights which are about to be converted are not kept twice."""
+    with _hub(repo):
+        from huggingface_hub import hf_hub_download
+
+        for filename in filenames:  # One by one, since only then does the progress bar count bytes.
+            hf_hub_download(repo, filename, local_dir=folder)
+
+
+@contextmanager
+def _hub(repo: str) -> Iterator[None]:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # Read once, as the library is imported.
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        yield
+    except Exception as error:  # The library's versions raise from three different HTTP clients.
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403, 404):
+            raise ModelError(
+                f"Hugging Face has no {repo} that is open to you (HTTP {status}). "
+                "Check the name; a private model needs HF_TOKEN."
+            ) from error
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise ModelError(
+            f"Could not download {repo} from Hugging Face: {cause.rstrip('.')}. "
+            "Check the connection and the disk, then try again; it is needed only once."
+        ) from error

@@ -1,0 +1,160 @@
+"""From a Whisper model's name to a complete CTranslate2 folder, which is made once and then found in the cache."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from models import hub
+from models.errors import ModelError
+from models.shape import Shape, read_shape
+
+_SMALLER = [f"{size}{english}" for size in ("tiny", "base", "small", "medium") for english in ("", ".en")]
+SIZES = {size: f"openai/whisper-{size}" for size in (*_SMALLER, "large-v2", "large-v3", "large-v3-turbo")}
+SIZES |= {"large": SIZES["large-v3"], "turbo": SIZES["large-v3-turbo"]}
+
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_SHARD = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
+_COMPANIONS = ("config.json", "preprocessor_config.json", "tokenizer.json")
+_CTRANSLATE2 = ("model.bin", "vocabulary.json", "vocabulary.txt")
+# Whisper has three vocabularies, known by their length; fine-tuned models often ship without theirs.
+_TOKENIZERS = {51864: SIZES["tiny.en"], 51865: SIZES["tiny"], 51866: SIZES["turbo"]}
+
+
+@dataclass(frozen=True)
+class Whisper:
+    name: str
+    path: Path
+    shape: Shape
+
+
+def find_whisper(name: str) -> Whisper:
+    """A size, a folder or a Hugging Face repository, tried in that order."""
+    label, path, make = _locate(name)
+    try:
+        if not path.exists():
+            _make_once(path, make)
+    except OSError as error:
+        raise ModelError(f"Could not prepare the Whisper model {label}: {error}") from error
+    try:
+        return Whisper(label, path, read_shape(path))
+    except ModelError as error:
+        raise ModelError(f"The cached copy of {label} is damaged. Delete {path} and try again.") from error
+
+
+def cached_whisper(name: str) -> Whisper | None:
+    """The model, if it can be had without downloading or converting."""
+    return find_whisper(name) if _locate(name)[1].exists() else None
+
+
+def _locate(name: str) -> tuple[str, Path, Callable[[Path], None]]:
+    """The model's label, its place in the cache, and how to make it."""
+    cache = user_cache_path("ramble") / "whisper"
+    name = name.strip()
+    folder = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111 (Path's own raises for an unknown ~user)
+    if name.lower() not in SIZES and name and os.path.isdir(folder):  # noqa: PTH112 (and for an overlong name)
+        return folder.resolve().name, cache / f"folder-{_stamp(folder)}", lambda target: _prepare(folder, target)
+    repo = SIZES.get(name.lower(), name)
+    if not _REPOSITORY.fullmatch(repo):
+        raise ModelError(
+            f"There is no Whisper model called {name!r}. Give a size ({', '.join(SIZES)}), "
+            "a Hugging Face repository such as openai/whisper-small, or a folder that exists."
+        )
+    return repo, cache / repo.replace("/", "--"), lambda target: _fetch(repo, target)
+
+
+def _stamp(folder: Path) -> str:
+    """Changes when the folder's model does, so that a retrained model is converted again."""
+    files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.glob("*") if file.is_file()]
+    used = sorted(file for file in files if file[0].endswith((".json", ".bin", ".safetensors")))
+    return hashlib.sha256(repr((folder.resolve(), used)).encode()).hexdigest()[:16]
+
+
+def _make_once(path: Path, make: Callable[[Path], None]) -> None:
+    """The folder appears whole or not at all, and a second process waits for the first."""
+    from filelock import FileLock
+
+    partial = path.with_name(f".{path.name}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        if path.exists():
+            return
+        shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
+        partial.mkdir()
+        try:
+            make(partial)
+            for file in partial.iterdir():
+                with file.open("rb") as opened:
+                    os.fsync(opened.fileno())
+            partial.rename(path)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+def _fetch(repo: str, target: Path) -> None:
+    files = hub.list_files(repo)
+    wanted = [*_weights(repo, files), *_COMPANIONS, "generation_config.json"]
+    source = target / repo.replace("/", "--")
+    hub.download(repo, [file for file in wanted if file in files], source)
+    _prepare(source, target, adopt=os.rename)
+    shutil.rmtree(source)
+
+
+def _weights(where: object, files: Iterable[str]) -> list[str]:
+    files = sorted(files)
+    if "model.bin" in files:
+        return [file for file in _CTRANSLATE2 if file in files]
+    if "model.safetensors" in files:
+        return ["model.safetensors"]
+    if shards := [file for file in files if _SHARD.fullmatch(file)]:
+        return shards
+    raise ModelError(
+        f"{where} holds no Whisper model that ramble can read: it needs model.safetensors (Transformers) "
+        "or model.bin (CTranslate2). PyTorch checkpoints can be converted with ct2-transformers-converter."
+    )
+
+
+def _prepare(source: Path, target: Path, adopt: Callable[[Path, Path], None] = os.symlink) -> None:
+    """Never writes in an owner's folder: ready weights are linked, and what they lack is added beside the links."""
+    weights = _weights(source, (file.name for file in source.iterdir()))
+    for name in _COMPANIONS:
+        if (source / name).exists():
+            shutil.copyfile(source / name, target / name)
+    try:
+        config = json.loads((source / "config.json").read_bytes())
+    except (FileNotFoundError, ValueError) as error:
+        raise ModelError(f"{source / 'config.json'} is missing or damaged. Fetch the model again.") from error
+    ready = "model.bin" in weights
+    if not (target / "tokenizer.json").exists():
+        count = read_shape(source).vocabulary if ready else config.get("vocab_size")
+        if count not in _TOKENIZERS:
+            raise ModelError(f"{source} has no tokenizer.json, and its vocabulary is not one of Whisper's.")
+        shutil.copyfile(hub.hub_file(_TOKENIZERS[count], "tokenizer.json"), target / "tokenizer.json")
+    if ready:
+        read_shape(source)
+        for name in weights:
+            adopt(source / name, target / name)
+    else:
+        from models.convert import convert
+
+        convert(source, weights, target / "tokenizer.json", target)
+    _complete(target)
+
+
+def _complete(folder: Path) -> None:
+    shape = read_shape(folder)
+    if not (folder / "preprocessor_config.json").exists():
+        (folder / "preprocessor_config.json").write_text(json.dumps({"feature_size": shape.mel_bins}))
+    config = json.loads((folder / "config.json").read_bytes())
+    heads = config.get("alignment_heads")
+    # Distilled models inherit their teacher's heads, in layers they lack. Whisper's own default is the upper half.
+    if not heads or any(layer >= shape.decoder_layers for layer, _ in heads):
+        layers = range(shape.decoder_layers // 2, shape.decoder_layers)
+        config["alignment_heads"] = [[layer, head] for layer in layers for head in range(shape.heads)]
+        (folder / "config.json").write_text(json.dumps(config))
