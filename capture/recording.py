@@ -23,3 +23,7 @@ class Recording:
     time_from: str  # "name", "tags", "mtime", "given" or "clock".
     path: Path | None = None
     text: str | None = None  # The words, when they were typed or dictated rather than recorded.
+
+
+class CaptureError(Exception):
+    """A file or some text cannot become a recording. The message is the cause, and reads on from the file's name."""

@@ -1,0 +1,86 @@
+"""Turns a file, or typed words, into a Recording."""
+
+import hashlib
+import io
+import os
+from dataclasses import replace
+from datetime import datetime
+
+from capture.content import fingerprint, words_of
+from capture.dating import recorded_at
+from capture.formats import SNIFF_BYTES, kind_of, tags_of
+from capture.inbox import Found
+from capture.recording import CaptureError, Recording
+
+MAX_AUDIO_BYTES = 64 * 10**9  # A day of 24-bit stereo at 48 kHz is 25 GB.
+MAX_TEXT_BYTES = 2 * 10**6  # A day of talking without a break is 1.3 MB.
+
+
+def identify(found: Found) -> Recording | None:
+    """None for what is not a recording, or is still empty. A file that was asked for by name never gives None."""
+    try:
+        with found.path.open("rb") as stream:
+            head = stream.read(SNIFF_BYTES)
+        if not head:
+            return _empty(found)
+        kind = kind_of(found.path, head)
+        if kind == "text":
+            return _dictated(found)
+        return _recorded(found, head) if kind or found.named else None
+    except OSError as error:
+        raise CaptureError(f"cannot be read: {error.strerror}") from error
+
+
+def typed(text: str, at: datetime | None = None) -> Recording:
+    """Typed words are known by their time as well, so that the same words on another day are filed again."""
+    words = words_of(text)
+    try:
+        content = words.encode()
+    except UnicodeEncodeError as error:
+        raise CaptureError("is not UTF-8 text") from error
+    _check_size(len(content), MAX_TEXT_BYTES, "text")
+    moment = (at or datetime.now()).replace(microsecond=0)
+    moment = moment if moment.tzinfo else moment.astimezone()
+    digest = hashlib.sha256(b"%d\n%s" % (moment.timestamp(), content)).hexdigest()
+    return Recording("typed", fingerprint(io.BytesIO(content), digest), moment, "given" if at else "clock", text=words)
+
+
+def _recorded(found: Found, head: bytes) -> Recording:
+    _check_size(found.size, MAX_AUDIO_BYTES, "audio")
+    with found.path.open("rb") as stream:
+        known_by = fingerprint(stream, hashlib.file_digest(stream, "sha256").hexdigest())
+    if not known_by.size:
+        raise CaptureError("holds nothing but zeros, as a copy does that never got going")
+    when = recorded_at(found.path, found.mtime_ns / 1e9, lambda: tags_of(found.path, head), datetime.now().astimezone())
+    return Recording(_source(found), known_by, *when, found.path)
+
+
+def _dictated(found: Found) -> Recording | None:
+    _check_size(found.size, MAX_TEXT_BYTES, "text")
+    try:
+        words = words_of(found.path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise CaptureError("is not UTF-8 text; save it as UTF-8") from error
+    if "\0" in words:
+        raise CaptureError("is not UTF-8 text; save it as UTF-8")
+    if not words:
+        return _empty(found)
+    moment, time_from = recorded_at(found.path, found.mtime_ns / 1e9, dict, datetime.now().astimezone())
+    return replace(typed(words, moment), source=_source(found), time_from=time_from, path=found.path)
+
+
+def _empty(found: Found) -> Recording | None:
+    if found.named:
+        raise CaptureError("is empty")
+    return None
+
+
+def _source(found: Found) -> str:
+    """A name that is not UTF-8 could not be written into a transcript."""
+    return os.fsencode(found.path.name).decode(errors="replace")
+
+
+def _check_size(size: int, limit: int, kind: str) -> None:
+    if size > limit:
+        unit, name = (10**9, "GB") if limit >= 10**9 else (10**6, "MB")
+        raise CaptureError(f"is over the limit of {limit // unit} {name} for {kind}; split it into shorter files")

@@ -1,0 +1,95 @@
+"""Says when the inbox is worth scanning again. An event is only a hint, so a timer says so too."""
+
+import math
+import os
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from capture.inbox import folder_identity, passed_over
+
+if TYPE_CHECKING:
+    from watchdog.events import FileSystemEvent
+    from watchdog.observers.api import BaseObserver
+
+CHECK_S = 1.0  # A renamed or unmounted inbox gives no event, so its identity is looked at this often.
+REST_S = 0.25  # A file written in place gives thousands of events; scans stay this far apart.
+
+
+class Wakeups:
+    def __init__(self, inbox: Path, every_s: float) -> None:
+        self._inbox = inbox.absolute()
+        self._every_s = every_s
+        self._woke_at = -math.inf
+        self._changed = threading.Event()
+        self._identity: tuple[int, int] | None = None
+        self._observer: BaseObserver | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    @property
+    def hears_events(self) -> bool:
+        """False while only the timer is left: the inbox is missing, or the system has no watches to spare."""
+        return self._observer is not None
+
+    def wait(self, timeout_s: float) -> bool:
+        """True as soon as a scan is due, false after `timeout_s`."""
+        deadline = time.monotonic() + timeout_s
+        while True:
+            now = time.monotonic()
+            timer_s = self._woke_at + self._every_s - now
+            self._follow(retry=timer_s <= 0)
+            changed = self._changed.is_set()
+            due_s = min(timer_s, self._woke_at + REST_S - now) if changed else timer_s
+            if due_s <= 0:
+                self._changed.clear()
+                self._woke_at = now
+                return True
+            if now >= deadline:
+                return False
+            (time.sleep if changed else self._changed.wait)(min(due_s, deadline - now, CHECK_S))
+
+    def _follow(self, *, retry: bool) -> None:
+        """Watches whichever folder has the inbox's name now."""
+        identity = folder_identity(self._inbox)
+        # A folder made again may get its old inode back, and then only the ended emitter tells.
+        deaf = not all(emitter.is_alive() for emitter in self._observer.emitters) if self._observer else retry
+        if identity != self._identity or deaf:
+            self._stop()
+            self._identity = identity
+            self._observer = self._start() if identity else None
+            self._changed.set()
+
+    def _start(self) -> "BaseObserver | None":
+        from watchdog import events
+        from watchdog.observers import Observer
+
+        inbox, changed = self._inbox.resolve(), self._changed
+
+        class Handler(events.FileSystemEventHandler):
+            def on_any_event(self, event: "FileSystemEvent") -> None:
+                name = os.path.relpath(os.fsdecode(event.dest_path or event.src_path), inbox)
+                if not any(map(passed_over, Path(name).parts)):
+                    changed.set()
+
+        # Not opening or reading, which a scan would cause itself.
+        kinds = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent]
+        kinds += [events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent]
+        observer = Observer()
+        try:
+            observer.schedule(Handler(), str(inbox), recursive=True, event_filter=kinds)
+            observer.start()
+        except OSError:
+            return None
+        return observer
+
+    def _stop(self) -> None:
+        if self._observer:
+            self._observer.stop()
+            self._observer.join()
+            self._observer = None
