@@ -3,6 +3,7 @@
 from capture.content import extends
 from capture.inbox import Found, Listing, scan, settle
 from capture.intake import identify, typed
+from capture.microphone import MicrophoneError, find_microphone, microphones
 from capture.recording import CaptureError, Fingerprint, Recording
 from capture.wakeups import Wakeups
 
@@ -11,10 +12,13 @@ __all__ = [
     "Fingerprint",
     "Found",
     "Listing",
+    "MicrophoneError",
     "Recording",
     "Wakeups",
     "extends",
+    "find_microphone",
     "identify",
+    "microphones",
     "scan",
     "settle",
     "typed",

@@ -1,0 +1,1 @@
+"""Push-to-talk: in the terminal, and from a hotkey through a background listener."""
