@@ -1,0 +1,9 @@
+"""Recordings become transcripts: decoding, speech detection, batching, the Whisper worker, and utterances."""
+
+from transcribe.job import Job
+from transcribe.punctuation import sentences
+from transcribe.transcriber import Transcriber
+from transcribe.transcript import Transcript, Unreadable, Utterance
+from transcribe.vocabulary import Vocabulary, VocabularyError
+
+__all__ = ["Job", "Transcriber", "Transcript", "Unreadable", "Utterance", "Vocabulary", "VocabularyError", "sentences"]

@@ -1,0 +1,49 @@
+"""What FFmpeg does not say about WAV and Ogg files: that a header is stale, or that the end is missing."""
+
+import re
+import struct
+from pathlib import Path
+
+_UNKNOWN_SIZES = (0x7FFFFFFF, 0xFFFFFFFF)  # Written by recorders that cannot seek back.
+_LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
+
+
+def wav_has_more(path: Path) -> bool:
+    """Whether sound follows the end that the header gives, as when a recorder died before updating it."""
+    if (end := _wav_end(path)) is None:
+        return False
+    with path.open("rb") as file:
+        file.seek(end + end % 2)
+        after = file.read(8)
+    if len(after) < 8 or after.startswith((b"ID3", b"TAG")):
+        return False
+    fits = end + 8 + int.from_bytes(after[4:], "little") <= path.stat().st_size
+    return not (fits and re.fullmatch(rb"[\w ]{4}", after[:4]))
+
+
+def ends_early(path: Path) -> bool:
+    """Whether a WAV file ends inside its sound, or an Ogg file inside a page."""
+    size = path.stat().st_size
+    if (end := _wav_end(path)) is not None:
+        return end > size
+    with path.open("rb") as file:
+        if file.read(4) != b"OggS":
+            return False
+        file.seek(max(0, size - _LONGEST_OGG_PAGE))
+        tail = file.read()
+    # The end-of-stream flag proves nothing: WhatsApp leaves it off whole files.
+    page = tail[tail.rfind(b"OggS\0") :]
+    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+
+
+def _wav_end(path: Path) -> int | None:
+    """Where the header says that the sound ends."""
+    with path.open("rb") as file:
+        if not re.fullmatch(rb"RIFF....WAVE", file.read(12), re.DOTALL):
+            return None
+        while len(header := file.read(8)) == 8 and any(header):
+            name, size = struct.unpack("<4sI", header)
+            if name == b"data":
+                return None if size in _UNKNOWN_SIZES else file.tell() + int(size)
+            file.seek(size + size % 2, 1)
+    return None

@@ -1,0 +1,75 @@
+"""Where one sentence ends and the next begins, in spoken and in typed text."""
+
+import re
+from itertools import pairwise
+
+_OPENERS = "\"'([“„\u2018«¿¡"
+_CLOSERS = "\"')]”“\u2019»」』"
+_UNSPACED_STOPS = "。\uff01\uff1f"
+_STOPS = tuple("!?؟।" + _UNSPACED_STOPS)
+_AFTER_UNSPACED_STOP = re.compile(rf"(?<=[{_UNSPACED_STOPS}])(?=[^\s{_UNSPACED_STOPS}{_CLOSERS}])")
+_LIST_LINE = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]|#{1,6})\s")
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_NEVER_LAST = _set("mr mrs ms mx prof rev sgt capt lt mt vs e.g i.e cf approx hr sra mme mlle z.b bzw ca ggf nr")
+_SOMETIMES_LAST = _set("dr st jr sr etc inc ltd co corp dept ave rd apt ph.d usw jan feb aug sept oct nov dec")
+_INITIALS = re.compile(r"[^\W\d](?:\.[^\W\d])*|\d[\d.:]*[ap]\.m")
+_GERMAN_MONTHS = _set("januar februar märz april mai juni juli august september oktober november dezember")
+# After "a.m." or "Dr." a capital may be a name's, but not on one of these.
+_SENTENCE_STARTERS = _set(
+    "i we you he she it they the a an this that these those there here my our your his her their and but so then also "
+    "now next anyway okay oh well yes no maybe if when what why how who where do don let please remember remind need "
+    "call buy book pick send scratch off on back today tomorrow after before ich wir es das der die und aber dann"
+)
+
+
+def ends_sentence(word: str, following: str) -> bool:
+    """Whether a sentence ends between two words, each with its punctuation."""
+    bare = word.strip().rstrip(_CLOSERS)
+    following = following.strip().lstrip(_OPENERS)
+    if not any(map(str.isalnum, following)) and following.startswith((*_CLOSERS, *_STOPS, ".")):
+        return False
+    if bare != word.strip() and following[:1].islower():  # "Why?" she said.
+        return False
+    if bare.endswith(_STOPS):
+        return True
+    if not bare.endswith((".", "…")):
+        return False
+    stem = bare.lstrip(_OPENERS).removesuffix(".").casefold()
+    first = re.split(r"\W", following.casefold())[0]
+    if bare.endswith(("..", "…")) or stem in _SOMETIMES_LAST or _INITIALS.fullmatch(stem):
+        return following[:1].isupper() and first in _SENTENCE_STARTERS and not re.fullmatch(r"\w\.", following)
+    if stem.isdigit() and len(stem) <= 2:  # "7. 30", and "am 3. Mai".
+        return not first.isdigit() and first not in _GERMAN_MONTHS
+    return stem not in _NEVER_LAST and not (stem == "no" and first.isdigit())
+
+
+def sentences(text: str) -> list[str]:
+    """Typed text as sentences. Only white space changes."""
+    found = []
+    for block in _blocks(text):
+        words = _AFTER_UNSPACED_STOP.sub(" ", block).split()
+        start = 0
+        for end, (word, following) in enumerate(pairwise(words), 1):
+            numbering = end == 1 and _LIST_LINE.match(block)
+            if not numbering and ends_sentence(word, following):
+                found.append(" ".join(words[start:end]))
+                start = end
+        found.append(" ".join(words[start:]))
+    return list(filter(None, found))
+
+
+def _blocks(text: str) -> list[str]:
+    """Wrapped lines belong together. A list line stands alone, but for lines indented below it."""
+    blocks: list[list[str]] = [[]]
+    for line in text.splitlines():
+        leaves_list = blocks[-1] and _LIST_LINE.match(blocks[-1][0]) and not line[:1].isspace()
+        if leaves_list or not line.strip() or _LIST_LINE.match(line):
+            blocks.append([])
+        if line.strip():
+            blocks[-1].append(line)
+    return [" ".join(lines) for lines in blocks]

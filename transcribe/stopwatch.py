@@ -1,0 +1,48 @@
+"""Seconds by stage, summed over threads."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._seconds: dict[str, float] = Counter()
+        self._lock = threading.Lock()
+        self._thread = threading.local()
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """A stage inside another is not counted twice."""
+        outer, self._thread.stage = getattr(self._thread, "stage", None), name
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            seconds = time.perf_counter() - started
+            self._thread.stage = outer
+            with self._lock:
+                self._seconds[name] += seconds
+                if outer:
+                    self._seconds[outer] -= seconds
+
+    def each(self, name: str, items: Iterable[T]) -> Iterator[T]:
+        """The items, counting the time that it takes to produce them."""
+        iterator = iter(items)
+        while True:
+            with self.stage(name):
+                try:
+                    item = next(iterator)
+                except StopIteration:
+                    return
+            yield item
+
+    def take(self) -> dict[str, float]:
+        with self._lock:
+            seconds, self._seconds = dict(self._seconds), Counter()
+        return seconds

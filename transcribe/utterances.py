@@ -1,0 +1,77 @@
+"""Timed words become utterances: sentences, whatever windows they were heard in."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from transcribe.messages import Heard, Word
+from transcribe.punctuation import ends_sentence
+from transcribe.transcript import Utterance
+from transcribe.vocabulary import Vocabulary
+
+_BREATH_S = 0.3  # Sentences are seldom closer than this.
+_LONG_PAUSE_S = 1.5
+_ABANDONED_S = 6.0  # After this long, even a sentence that stopped at "the" is over.
+_RUN_ON_S = 20.0
+_DANGLING = frozenset(("a", "an", "and", "because", "but", "if", "my", "of", "or", "our", "than", "the", "your"))
+
+
+def utterances(windows: Sequence[Heard], vocabulary: Vocabulary) -> tuple[Utterance, ...]:
+    found = []
+    for sentence in _sentences(_joined(windows)):
+        for words in _cut_run_on(sentence):
+            heard = " ".join("".join(word.text for word in words).split())
+            text = vocabulary.replace(heard)
+            start_s, end_s = round(words[0].start_s, 2), round(max(word.end_s for word in words), 2)
+            found.append(Utterance(start_s, end_s, text, heard if heard != text else None, words[0].doubtful))
+    return tuple(found)
+
+
+def _joined(windows: Sequence[Heard]) -> list[Word]:
+    """Whisper ends a window with a full stop even in mid-sentence. That one is taken out."""
+    words: list[Word] = []
+    for window in sorted(windows, key=lambda window: window.span):
+        if words and window.words and _goes_on(words[-1], window.words[0]):
+            words[-1] = replace(words[-1], text=words[-1].text.rstrip(".…"))
+        words += window.words
+    return sorted(words, key=lambda word: word.start_s)
+
+
+def _goes_on(last: Word, first: Word) -> bool:
+    pause_s = first.start_s - last.end_s
+    if pause_s >= _LONG_PAUSE_S or not ends_sentence(last.text, first.text):
+        return False
+    return pause_s < _BREATH_S or first.text.strip()[:1].islower() or _dangles(last)
+
+
+def _dangles(word: Word) -> bool:
+    return word.text.strip(" .,…") in _DANGLING
+
+
+def _sentences(words: list[Word]) -> Iterator[list[Word]]:
+    start = 0
+    for end, (word, following) in enumerate(pairwise(words), 1):
+        long_pause = following.start_s - word.end_s >= (_ABANDONED_S if _unfinished(word, following) else _LONG_PAUSE_S)
+        if long_pause or word.doubtful != following.doubtful or ends_sentence(word.text, following.text):
+            yield words[start:end]
+            start = end
+    if words:
+        yield words[start:]
+
+
+def _unfinished(word: Word, following: Word) -> bool:
+    """People stop to think: "I need to call the ... dentist"."""
+    return _dangles(word) or (word.text.strip() in ("to", "for", "with", "at") and following.text.islower())
+
+
+def _cut_run_on(words: list[Word]) -> Iterator[list[Word]]:
+    """Text without full stops is cut at its longest pauses."""
+    pending = [words]
+    while pending:
+        words = pending.pop()
+        pauses = [(after.start_s - word.end_s, end) for end, (word, after) in enumerate(pairwise(words), 1)]
+        pause_s, cut = max(pauses[2:-2], default=(0.0, 0))
+        if words[-1].end_s - words[0].start_s > _RUN_ON_S and pause_s >= _BREATH_S:
+            pending += [words[cut:], words[:cut]]
+        else:
+            yield words

@@ -1,0 +1,179 @@
+"""One pass of Whisper over a batch of windows: language, tokens, and where each token was said."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import ctranslate2
+import numpy as np
+from faster_whisper.feature_extractor import FeatureExtractor
+from tokenizers import Tokenizer
+
+from models import ModelError
+from transcribe.feeder import Window
+from transcribe.job import Job
+from transcribe.language import choose_language
+from transcribe.messages import Setup
+from transcribe.speech import FRAME, FRAME_S, Speech
+from transcribe.stopwatch import Stopwatch
+
+_MEL_FRAMES = 3000
+_HOP = 160
+_ALIGNMENT_STEP_S = 0.02
+_MAX_TOKENS = 448
+_MAX_NAME_TOKENS = 150
+_UNSPACED = {"ja", "lo", "my", "th", "yue", "zh"}
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """A word, in frames of its window."""
+
+    text: str
+    start: int
+    end: int
+    probability: float  # Without the vocabulary's names, which make noise look like speech.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one pass made of one window."""
+
+    speech: Speech
+    language: str
+    languages: dict[str, float]  # What detection said, of those allowed.
+    words: list[Aligned]
+    log_probability: float  # Mean over tokens.
+    no_speech: float
+
+
+class Features:
+    """Log-mel features. Apart from the model, so that reading can start while that loads."""
+
+    def __init__(self, setup: Setup) -> None:
+        config = json.loads((setup.model / "preprocessor_config.json").read_bytes())
+        self._extract = FeatureExtractor(feature_size=config["feature_size"])
+
+    def __call__(self, speech: Speech) -> np.ndarray:
+        samples = speech.samples.ravel()
+        mel = self._extract(samples * (0.5 / max(float(np.abs(samples).max()), 1e-9)))[:, :_MEL_FRAMES]
+        # The floor of the scale, which is what silence would give.
+        return np.pad(mel, ((0, 0), (0, _MEL_FRAMES - mel.shape[1])), constant_values=mel.max() - 2)
+
+
+class Whisper:
+    def __init__(self, setup: Setup, lanes: int, threads: int, stopwatch: Stopwatch) -> None:
+        self._model = ctranslate2.models.Whisper(
+            str(setup.model), setup.device, compute_type=setup.compute_type, inter_threads=lanes, intra_threads=threads
+        )
+        self._tokenizer = Tokenizer.from_file(str(setup.model / "tokenizer.json"))
+        self._stopwatch = stopwatch
+        self._names_prompt = lru_cache(maxsize=4)(self._encode_names)
+
+    def check(self, job: Job) -> None:
+        for language in job.languages:
+            if not self._model.is_multilingual and language != "en":
+                raise ModelError(f"This Whisper model knows only English, not {language!r}. Choose another model.")
+            if len(language) > 3 or self._tokenizer.token_to_id(f"<|{language}|>") is None:
+                raise ModelError(f"Whisper knows no language {language!r}. Use codes such as en or en,de, or auto.")
+
+    def read(self, windows: Sequence[Window], alive: Callable[[], None], *, careful: bool = False) -> list[Reading]:
+        """The windows share one vocabulary. The encoder runs once, and the other steps use its output."""
+        with self._stopwatch.stage("encode"):
+            features = ctranslate2.StorageView.from_array(np.stack([window.features for window in windows]))
+            encoded = self._model.encode(features)
+        alive()
+        with self._stopwatch.stage("language"):
+            detected = self._detect(encoded, windows)
+            languages = [
+                choose_language(odds, window.job.usual_language, window.speech.voiced.sum() * FRAME_S)
+                for odds, window in zip(detected, windows, strict=True)
+            ]
+        with self._stopwatch.stage("generate"):
+            results = self._generate(encoded, windows, languages, careful)
+        alive()
+        with self._stopwatch.stage("align"):
+            words = self._align(encoded, windows, languages, results)
+        return [
+            Reading(window.speech, language, odds, aligned, result.scores[0], result.no_speech_prob)
+            for window, language, odds, aligned, result in zip(
+                windows, languages, detected, words, results, strict=True
+            )
+        ]
+
+    def _detect(self, encoded: Any, windows: Sequence[Window]) -> list[dict[str, float]]:
+        allowed = [window.job.languages if self._model.is_multilingual else ("en",) for window in windows]
+        if all(len(languages) == 1 for languages in allowed):
+            return [{languages[0]: 1.0} for languages in allowed]
+        return [
+            {token[2:-2]: odds for token, odds in found if not languages or token[2:-2] in languages}
+            for found, languages in zip(self._model.detect_language(encoded), allowed, strict=True)
+        ]
+
+    def _generate(self, encoded: Any, windows: Sequence[Window], languages: list[str], careful: bool) -> list[Any]:
+        names = self._names_prompt(windows[0].job.vocabulary.names)
+        prompts = [[*names, *self._start(language), self._token("notimestamps")] for language in languages]
+        # Nobody says this much, so a loop in a short window is cut short. Half of max_length may be generated.
+        longest_s = max(len(window.speech) for window in windows) * FRAME_S
+        return list(
+            self._model.generate(
+                encoded,
+                prompts,
+                beam_size=5 if careful else 1,
+                max_length=min(_MAX_TOKENS, len(prompts[0]) + 2 * math.ceil(24 + 20 * longest_s)),
+                return_scores=True,
+                return_no_speech_prob=True,
+            )
+        )
+
+    def _align(
+        self, encoded: Any, windows: Sequence[Window], languages: list[str], results: list[Any]
+    ) -> list[list[Aligned]]:
+        end = self._token("endoftext")
+        texts = [[token for token in result.sequences_ids[0] if token < end] for result in results]
+        frames = [len(window.speech) * FRAME // _HOP for window in windows]
+        words: list[list[Aligned]] = [[] for _ in windows]
+        for language in set(languages):  # One call takes one language.
+            tokens = [
+                text if text and other == language else [end] for text, other in zip(texts, languages, strict=True)
+            ]
+            found = self._model.align(encoded, self._start(language), tokens, frames, median_filter_width=7)
+            for index, text in enumerate(texts):
+                if text and languages[index] == language:
+                    words[index] = self._words(text, found[index], language, len(windows[index].speech))
+        return words
+
+    def _words(self, tokens: list[int], alignment: Any, language: str, frames: int) -> list[Aligned]:
+        path = np.array(alignment.alignments, np.int64).reshape(-1, 2)
+        steps = path[np.searchsorted(path[:, 0], np.arange(len(tokens) + 1)).clip(max=len(path) - 1), 1]
+        starts = (steps * _ALIGNMENT_STEP_S / FRAME_S).round().astype(int).clip(max=frames - 1).tolist()
+        probabilities = alignment.text_token_probs
+        pieces = [self._tokenizer.id_to_token(token) for token in tokens]
+        words, first = [], 0
+        for last in range(1, len(tokens) + 1):
+            spaced = last == len(tokens) or pieces[last].startswith("Ġ")
+            if spaced or language in _UNSPACED:
+                text = self._tokenizer.decode(tokens[first:last])
+                if spaced or not text.endswith("\ufffd"):  # A character may take several tokens.
+                    probability = sum(probabilities[first:last]) / (last - first)
+                    words.append(Aligned(text, starts[first], max(starts[last], starts[first] + 1), probability))
+                    first = last
+        return words
+
+    def _start(self, language: str) -> list[int]:
+        names = ["startoftranscript", language, "transcribe"] if self._model.is_multilingual else ["startoftranscript"]
+        return list(map(self._token, names))
+
+    def _token(self, name: str) -> int:
+        return int(self._tokenizer.token_to_id(f"<|{name}|>"))
+
+    def _encode_names(self, names: tuple[str, ...]) -> list[int]:
+        """The names as the text that came before. Of a long list, the last fit."""
+        if not names:
+            return []
+        tokens = self._tokenizer.encode(f" {', '.join(names)}.", add_special_tokens=False).ids
+        text = [token for token in tokens if token < self._token("endoftext")]
+        return [self._token("startofprev"), *text[-_MAX_NAME_TOKENS:]]

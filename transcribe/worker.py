@@ -1,0 +1,90 @@
+"""The worker process: reads recordings and runs Whisper for one transcriber, until it is killed."""
+
+import os
+import resource
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from models import ModelError
+from transcribe.feeder import Feeder, Window
+from transcribe.job import Job
+from transcribe.listener import listen
+from transcribe.messages import Batch, Failed, Order, Ready, Report, Setup, Working
+from transcribe.speech import FRAME, Speech
+from transcribe.stopwatch import Stopwatch
+from transcribe.whisper import Features, Whisper
+
+_CPU_BATCH = 4  # The decoder is bound by memory, so more gains nothing and keeps live speech waiting.
+
+
+class Worker:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._sending = threading.Lock()
+        self._stopwatch = Stopwatch()
+
+    def serve(self) -> None:
+        setup: Setup = self._connection.recv()
+        readers, lanes, threads, batch = _layout(setup)
+        features = Features(setup)
+        feeder = Feeder(features, self._report, self._stopwatch, lanes=lanes, batch=batch)
+        with self._stopwatch.stage("load"):
+            whisper = Whisper(setup, lanes, threads, self._stopwatch)
+            if setup.prove:
+                _prove(whisper, features)
+        self._report(Ready())
+        for work in [feeder.read_forever] * readers + [partial(self._lane, feeder, whisper, features)] * lanes:
+            threading.Thread(target=self.or_exit, args=(work,), daemon=True).start()
+        while True:
+            order: Order = self._connection.recv()
+            whisper.check(order.job)
+            feeder.add(order)
+
+    def or_exit(self, work: Callable[[], None]) -> None:
+        """After any failure the model's state is unknown, so the whole process goes."""
+        try:
+            work()
+        except Exception as error:
+            cause = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
+            # After running out of memory, the next call to CUDA fails in these other words.
+            signs = ("memory", "alloc", "invalid device ordinal")
+            self._report(Failed(cause, any(sign in cause.lower() for sign in signs), isinstance(error, ModelError)))
+        finally:
+            os._exit(1)
+
+    def _lane(self, feeder: Feeder, whisper: Whisper, features: Features) -> None:
+        for windows in feeder.batches():
+            heard = listen(whisper, features, windows, partial(self._report, Working(windows[0].number)))
+            self._report(Batch(tuple(heard), self._stopwatch.take()))
+
+    def _report(self, report: Report) -> None:
+        with self._sending:
+            self._connection.send(report)
+
+
+def _layout(setup: Setup) -> tuple[int, int, int, int]:
+    """Reader threads, lanes, the model's threads in each lane, and windows in each batch."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if setup.device == "cuda":
+        lanes = min(2, setup.batch)  # One lane's encoder fills the gaps between the other's decoder steps.
+        return min(12, max(2, cores - lanes)), lanes, 1, setup.batch // lanes
+    lanes = 1 if setup.live else min(cores, 4, setup.batch)
+    return 2, lanes, min(8, cores // lanes), min(_CPU_BATCH, setup.batch // lanes)
+
+
+def _prove(whisper: Whisper, features: Features) -> None:
+    """Without cuBLAS a model loads, and fails only when it is used."""
+    frames = 30
+    speech = Speech(np.zeros((frames, FRAME), np.float32), np.arange(frames), np.ones(frames, np.float32))
+    whisper.read([Window(0, Job(speech.samples, languages=("en",)), speech, features(speech))], lambda: None)
+
+
+def main(descriptor: int) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would put speech on disk.
+    worker = Worker(Connection(descriptor))
+    worker.or_exit(worker.serve)
