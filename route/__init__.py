@@ -1,0 +1,8 @@
+"""Where each utterance goes: spoken commands, then the Ollama router or the embedded one."""
+
+from route.choose import choose_router
+from route.commands import Phrases, private
+from route.decision import Correction, Decision, Memo, Route, Router, Said
+from route.rules import decide
+
+__all__ = ["Correction", "Decision", "Memo", "Phrases", "Route", "Router", "Said", "choose_router", "decide", "private"]

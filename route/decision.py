@@ -17,6 +17,7 @@ class Said:
 
     id: str
     text: str
+    route: Route | None = None  # Set when a spoken command has chosen; a router then only looks for the item meant.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,51 @@
+"""Which router serves, and what happens when Ollama cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from models import LlmUnavailable
+from route.decision import Correction, Decision, Memo, Router
+from route.ollama import OllamaRouter
+
+if TYPE_CHECKING:
+    from models import Llm
+
+
+def choose_router(
+    kind: Literal["auto", "ollama", "embedded"],
+    llm: Callable[[], Llm],
+    warn: Callable[[str], None],
+    *,
+    charter: str = "",
+    corrections: Sequence[Correction] = (),
+) -> Router:
+    """Loads nothing until the first memo. Corrections come oldest first."""
+    ollama = OllamaRouter(llm, charter, corrections)
+    return ollama if kind == "ollama" else _Fallback(ollama if kind == "auto" else None, corrections, warn)
+
+
+class _Fallback:
+    """Ollama, if given, until it first fails; the embedded router from then on."""
+
+    def __init__(self, ollama: Router | None, corrections: Sequence[Correction], warn: Callable[[str], None]) -> None:
+        self._ollama = ollama
+        self._corrections = corrections
+        self._warn = warn
+
+    def route(self, memo: Memo) -> list[Decision]:
+        if self._ollama:
+            try:
+                return self._ollama.route(memo)
+            except LlmUnavailable as error:
+                self._ollama = None
+                self._warn(f"Routing with the embedded router. {error}")
+        return self._embedded.route(memo)
+
+    @cached_property
+    def _embedded(self) -> Router:
+        from route.embedded import EmbeddedRouter
+
+        return EmbeddedRouter(self._corrections)

@@ -1,0 +1,117 @@
+"""Spoken commands: which phrase, if any, opens an utterance, and which utterances are off the record."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Literal, cast
+
+from route.words import FILLERS
+
+Kind = Literal["journal", "state", "scratch", "private", "public"]
+
+
+@dataclass(frozen=True)
+class Phrases:
+    journal: tuple[str, ...] = ("note to self", "journal")
+    state: tuple[str, ...] = ("remind me", "to-do")
+    scratch: tuple[str, ...] = ("scratch that",)
+    private: tuple[str, ...] = ("off the record",)
+    public: tuple[str, ...] = ("back on the record",)
+
+
+@dataclass(frozen=True)
+class Command:
+    kind: Kind
+    rest: str  # The words after the phrase; empty when the phrase stood alone.
+
+
+def _one_of(choices: str) -> str:
+    return "(?:" + "|".join(choice.strip().replace(" ", r"\W+") for choice in choices.split(",")) + r")\b"
+
+
+_FILLER = _one_of(",".join(FILLERS))
+_LEAD_INS: dict[Kind, str] = {
+    "journal": _one_of("quick, another, a, just, one more, dear"),
+    "state": _one_of("can you, could you, another, a, just, one more, new"),
+    "scratch": _one_of("just, let s, never mind"),
+    "private": _one_of(
+        "this, that, it, is, s, i m, i am, we re, we are, let s, let me, i ll, i want to, can we, go, going, gonna, to,"
+        "keep, take, stay, be, next, bit, part, one, all, back, just, strictly, totally, completely, speaking"
+    ),
+    "public": _one_of("i m, i am, we re, we are, let s, go, going, get"),
+}
+_PAUSE = re.compile(r"\s*[,.:;!?\u2026\u2013\u2014\u3001\u3002]|\s+-|--")
+_NOTHING_MORE = re.compile(
+    rf"(?:\W*(?:{_FILLER}|{_one_of('again, thanks, never mind, last, one, bit, part, sentence, thing, line')}))*+\W*",
+    re.IGNORECASE,
+)
+# With no pause after the phrase, the next words tell a command from a sentence that only starts like one.
+_NEW_CLAUSE = re.compile(
+    r"\W*"
+    + _one_of(
+        "i, we, he, she, they, it s, it was, it is, there s, let s, today, tonight, tomorrow, yesterday, this morning,"
+        "actually, no, um, uh, not, make, buy, call, ring, phone, email, text, send, pay, book, get, pick up, order,"
+        "cancel, renew, return, fix, check, ask, tell, finish, clean, take, bring, find, schedule, submit, remember"
+    ),
+    re.IGNORECASE,
+)
+_ABOUT_THE_PHRASE = re.compile(
+    r"[\s\"\u201d]*(?!(?:is|was|are|were|has)\W+(?:it|he|she|they|we|you|there|my|this|that|any\w*)\b)"
+    + _one_of(
+        "is, was, isn, wasn, are, were, aren, has, means, meant, sounds, sounded, seems, used to,"
+        "conversations?, remarks?, comments?, briefings?, interviews?, quotes?, sources?, chats?, meetings?,"
+        "mode, feature, commands?, phrase, apps?, buttons?, messages"
+    ),
+    re.IGNORECASE,
+)
+_NO_REMINDER = re.compile(r"\W*" + _one_of("why, how, what, who, where, never, of, again"), re.IGNORECASE)
+
+
+def command(text: str, phrases: Phrases) -> Command | None:
+    """The command that opens this utterance, after any fillers. Privacy is tried first."""
+    text = unicodedata.normalize("NFKC", text)
+    for kind in sorted((cast(Kind, field.name) for field in fields(phrases)), key=lambda kind: kind != "private"):
+        for phrase in sorted(getattr(phrases, kind), key=len, reverse=True):
+            found = re.match(_opening(kind, phrase), text, re.IGNORECASE)
+            if not found:
+                continue
+            rest = text[found.end() :]
+            if _NOTHING_MORE.fullmatch(rest):
+                return Command(kind, "")
+            if _PAUSE.match(rest) or _commands_without_a_pause(kind, phrase, rest):
+                return Command(kind, re.sub(r"^[\s,.:;!?\u2026\u2013\u2014-]+", "", rest))
+    return None
+
+
+def private(texts: Sequence[str], phrases: Phrases, *, already: bool = False) -> list[bool]:
+    """Which utterances are off the record, the one that says so included. `already`: it was so before the first."""
+    hidden = []
+    for text in texts:
+        said = command(text, phrases)
+        if said and said.kind == "public" and (then := command(said.rest, phrases)):
+            said = then if then.kind == "private" else said
+        if said and said.kind in ("private", "public"):
+            already = said.kind == "private"
+        hidden.append(already)
+    return hidden
+
+
+def _opening(kind: Kind, phrase: str) -> str:
+    words = re.findall(r"[^\s\-,.:;!?'\u2019]+", unicodedata.normalize("NFKC", phrase))
+    spelt = r"[\W_]*".join(map(re.escape, words)) or "(?!)"
+    if kind == "private" and words[:1] == ["off"]:  # Whisper hears "of the record", and a miss cannot be undone.
+        spelt += "|" + spelt.replace("off", "of", 1) + r"(?=\s*[,.:]|$)"
+    ends = r"\b" if phrase[-1:].isascii() else ""  # Some scripts put no space between words.
+    return rf"\W*+(?:(?:{_FILLER}|{_LEAD_INS[kind]})\W*+){{0,12}}?(?:{spelt}){ends}"
+
+
+def _commands_without_a_pause(kind: Kind, phrase: str, rest: str) -> bool:
+    if _ABOUT_THE_PHRASE.match(rest):
+        return False
+    if kind == "private":
+        return True
+    # A wrong scratch or a wrong end to privacy costs most, and "journal" or "to do" open many ordinary sentences.
+    if kind in ("scratch", "public") or len(phrase.split()) == 1 or phrase.casefold() == "to do":
+        return bool(_NEW_CLAUSE.match(rest))
+    return not (kind == "state" and _NO_REMINDER.match(rest))
