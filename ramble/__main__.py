@@ -1,0 +1,3 @@
+from ramble.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The command line: a file for each command, and the one place where failures become messages."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from models.errors import ModelError
+from ramble.cli.options import Flags, with_flags
+from ramble.cli.output import say, warn
+from ramble.errors import RambleError, UsageError
+
+# Each name is a module here, with a function or a Typer of the same name. Add a line for each command.
+COMMANDS = {
+    "init": "Filing",
+    "run": "Filing",
+    "add": "Filing",
+    "transcribe": "Filing",
+    "log": "Reading",
+    "state": "Reading",
+}
+
+
+@with_flags
+def _root(flags: Flags, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """A private voice journal: memos become a journal and a live list in a git repository."""
+    if version:
+        from importlib.metadata import version as installed
+
+        say(f"ramble {installed('ramble-voice')}")
+        raise typer.Exit
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_root)
+    for name, panel in COMMANDS.items():
+        command = getattr(importlib.import_module(f"ramble.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
+    return app
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    shared: dict[str, object] = {}
+    try:
+        build()(obj=shared, prog_name="ramble")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if shared.get("debug"):
+            raise
+        expected = isinstance(error, RambleError | ModelError | OSError)
+        warn(f"ramble: {error}" if expected else f"ramble: unexpected {error!r}. Run it with --debug to see where.")
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,87 @@
+"""The flags that every command takes, and the settings and repository that they lead to."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ramble.errors import RambleError, UsageError
+
+if TYPE_CHECKING:
+    from ramble.config import Settings
+    from ramble.memory import Memory
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would go where, and write nothing.")]
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only what was said on or after this day or time.")]
+
+_SETTINGS = {
+    "repo": ("DIR", "The memory repository (default ~/ramble)."),
+    "inbox": ("DIR", "The folder in which recordings arrive."),
+    "whisper": ("MODEL", "tiny, base, small, turbo, a Hugging Face repository or a folder."),
+    "language": ("CODES", "en, a list such as en,de, or auto."),
+    "device": ("NAME", "auto, cuda or cpu."),
+    "router": ("NAME", "auto, ollama or embedded."),
+    "llm": ("MODEL", "The Ollama model."),
+}
+
+
+@dataclass(frozen=True)
+class Flags:
+    given: dict[str, str]
+
+    def settings(self) -> "Settings":
+        from ramble.config import load
+
+        return load(**self.given)
+
+    @contextlib.contextmanager
+    def memory(self) -> Iterator["Memory"]:
+        """The repository. A command whose commit failed says so as it ends, and exits 1."""
+        memory = self.settings().memory()
+        yield memory
+        if memory.commit_failure:
+            raise RambleError(memory.commit_failure)
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the shared flags, as its first argument. They may also stand before the command's name."""
+
+    @functools.wraps(command)
+    def wrapper(context: typer.Context, debug: bool, **arguments: Any) -> None:
+        shared = context.ensure_object(dict)
+        shared |= {key: value for key in _SETTINGS if (value := arguments.pop(key)) is not None}
+        shared["debug"] = shared.get("debug") or debug
+        command(Flags({key: shared[key] for key in _SETTINGS if key in shared}), **arguments)
+
+    def keyword(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+    option = functools.partial(typer.Option, rich_help_panel="Settings")
+    parameters = [
+        *list(inspect.signature(command).parameters.values())[1:],
+        keyword("context", typer.Context),
+        *(
+            keyword(key, Annotated[str | None, option(f"--{key}", metavar=metavar, help=text)], None)
+            for key, (metavar, text) in _SETTINGS.items()
+        ),
+        keyword("debug", Annotated[bool, option("--debug", help="Show tracebacks.")], False),
+    ]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def read_time(text: str) -> datetime:
+    """A date or time from the command line. Without an offset it is local; without a date, today."""
+    today = f"{datetime.now().date()} " if ":" in text[:3] else ""
+    try:
+        time = datetime.fromisoformat(today + text.strip().zfill(5))
+        return time if time.tzinfo else time.astimezone()
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"Cannot read the time {text!r}. Write it as 2026-03-14, or 2026-03-14 07:30.") from error

@@ -1,0 +1,47 @@
+"""Printing: results to standard output, everything else to standard error, and never a control character."""
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from ramble.text import one_line
+
+if TYPE_CHECKING:
+    from ramble.memory import Change, Line, Revision
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else one_line(character) or " " for character in text)
+
+
+def say(text: str = "") -> None:
+    """One line of results."""
+    print(_printable(text), flush=True)
+
+
+def say_json(record: Mapping[str, object]) -> None:
+    print(json.dumps(record))
+
+
+def warn(text: str) -> None:
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def describe_line(line: "Line") -> str:
+    absent = "(off the record)" if line.route == "private" else "(words not kept)"
+    aside = " (probably not speech)" if line.doubtful else " (already open)" if line.repeats else ""
+    return f"  {line.id}  {line.route:<7}  {line.text or absent}{aside}"
+
+
+def describe_change(change: "Change") -> str:
+    return f"  {change.item.id}  {change.kind:<7}  {change.item.text}"
+
+
+def say_revision(revision: "Revision") -> None:
+    """What went where."""
+    for line in revision.lines:
+        say(describe_line(line))
+    for change in revision.changes:
+        if change.kind in ("closed", "reopened", "pruned"):
+            say(describe_change(change))

@@ -1,0 +1,144 @@
+"""Settings: flags, then variables, then the user's config.toml, then the repository's ramble.toml, then defaults."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from models import Policy
+from ramble.errors import RambleError, UsageError
+from ramble.memory import Memory
+from route import Phrases
+
+FORMAT = 1
+# A repository may come from another machine, so it cannot name a command, a server or a path.
+TRAVELLING = ("state_ceiling", "keep_discards", "language", "phrases")
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _language_codes(value: Any) -> Any:
+    codes = _lower(value).replace(",", " ").split() if isinstance(value, str) else value
+    return () if codes == ["auto"] else codes
+
+
+def _language_code(value: str) -> str:
+    if not re.fullmatch("[a-z]{2,3}", value):
+        raise ValueError("use auto, a code such as en, or a list such as en,de")
+    return value
+
+
+FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Language = Annotated[str, BeforeValidator(_lower), AfterValidator(_language_code)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+    repo: FullPath = Path("~/ramble")
+    inbox: FullPath | None = None
+    whisper: str | None = None
+    language: Annotated[tuple[Language, ...], BeforeValidator(_language_codes)] = ()
+    device: Annotated[Literal["auto", "cuda", "cpu"], BeforeValidator(_lower)] = "auto"
+    router: Annotated[Literal["auto", "ollama", "embedded"], BeforeValidator(_lower)] = "auto"
+
+    llm: str = Policy.llm
+    ollama_host: str | None = None
+    llm_context: int = Field(Policy.llm_context, ge=2048)
+    unload_others: bool = False
+    use_resident_llm: bool = False
+    gpu_wait_seconds: float = Field(Policy.gpu_wait_seconds, ge=0)
+    idle_seconds: float = Field(Policy.idle_seconds, ge=0)
+
+    state_ceiling: int = Field(40, ge=1)
+    keep_discards: bool = True
+    phrases: Phrases = Phrases()
+
+    scan_seconds: float = Field(60, ge=1)
+    archive: FullPath | None = None
+    keep_audio_days: float | None = Field(None, ge=0)
+    notify_command: str | None = None
+
+    microphone: str | None = None
+    talk_to_inbox: bool = False
+    take_limit_minutes: float = Field(60, gt=0)
+
+    sync_after_filing: bool = False
+    backup_repository: str | None = None
+    backup_password_file: FullPath | None = None
+
+    def memory(self) -> Memory:
+        return Memory(self.repo, self.state_ceiling, self.keep_discards)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(
+            device=self.device,
+            llm=self.llm,
+            ollama_host=self.ollama_host,
+            llm_context=self.llm_context,
+            uses_llm=self.router != "embedded",
+            unload_others=self.unload_others,
+            use_resident_llm=self.use_resident_llm,
+            gpu_wait_seconds=self.gpu_wait_seconds,
+            idle_seconds=self.idle_seconds,
+        )
+
+
+def config_path() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "ramble" / "config.toml"
+
+
+def variable(key: str) -> str:
+    return "OLLAMA_HOST" if key == "ollama_host" else f"RAMBLE_{key.upper()}"
+
+
+def load(**flags: Any) -> Settings:
+    """The settings in force. A flag of None was not given."""
+    own = _checked(_read(config_path()), str(config_path()))
+    for key in Settings.model_fields:
+        if value := os.environ.get(variable(key)):
+            own |= _checked({key: value}, variable(key))
+    own |= _checked({key: value for key, value in flags.items() if value is not None}, "the command line")
+    return Settings(**_travelling(Settings(**own).repo / "ramble.toml") | own)
+
+
+def _travelling(path: Path) -> dict[str, Any]:
+    values = _read(path)
+    written = values.pop("format", FORMAT)
+    if written != FORMAT:
+        raise RambleError(f"{path} has format {written!r}, and this ramble reads format {FORMAT}. Upgrade ramble.")
+    for key in values.keys() & Settings.model_fields.keys() - set(TRAVELLING):
+        raise UsageError(f"{path}: {key} is a setting of one machine. Move it to {config_path()}.")
+    return _checked(values, str(path))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return _lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except ValueError as error:
+        raise UsageError(f"{path} is not TOML in UTF-8: {error}") from error
+
+
+def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): _lower_keys(value) if isinstance(value, dict) else value for key, value in table.items()}
+
+
+def _checked(values: dict[str, Any], origin: str) -> dict[str, Any]:
+    try:
+        Settings(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(part for part in first["loc"] if isinstance(part, str))
+        if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            raise UsageError(f"{origin}: there is no setting called {key}.") from error
+        reason = first["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{origin}: {key} cannot be {first['input']!r}: {reason}.") from error
+    return values

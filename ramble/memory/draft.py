@@ -1,0 +1,104 @@
+"""Revisions in the making, and what they do to the live list. Nothing here touches a file."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from ramble.memory.fields import make_id
+from ramble.memory.ledger import Change, Ledger, Line, Revision, item_words
+from ramble.memory.state import Item, State
+
+
+def apply(state: State, ledger: Ledger, revision: Revision) -> None:
+    """Makes a revision's changes. Making them again, as after a crash, changes nothing more."""
+    lines = ledger.before(revision) | {line.id: line for line in revision.lines}
+    for change in revision.changes:
+        _apply_change(state, change, lines)
+
+
+def _apply_change(state: State, change: Change, lines: Mapping[str, Line]) -> None:
+    item = change.item
+    if not item.text and item.id in lines:
+        item = replace(item, text=item_words(lines[item.id], lines))
+    live = state.get(item.id)
+    if change.kind == "opened":
+        state.add(item)
+    elif change.kind == "reopened":
+        state.reopen(item)
+    elif change.kind in ("closed", "pruned", "removed"):
+        state.close(item.id)
+    elif live and change.kind == "reworded":
+        state.update(replace(live, text=item.text))
+    elif live and change.kind == "mentioned":
+        state.update(replace(live, mentioned=item.mentioned))
+    elif live:
+        state.update(replace(live, pinned=change.kind == "pinned"))
+
+
+def mention(item: Item, at: datetime) -> list[Change]:
+    if item.last_mentioned is None or item.last_mentioned >= at:
+        return []
+    return [Change("mentioned", Item(item.id, "", mentioned=at))]
+
+
+class Draft:
+    def __init__(self, state: State, ceiling: int, keep_discards: bool) -> None:
+        self.state = state
+        self.ledgers: dict[str, Ledger] = {}  # By path. Their pending revisions are the ones made here.
+        self._ceiling = ceiling
+        self._keep_discards = keep_discards
+
+    def revise(
+        self,
+        ledger: Ledger,
+        action: str,
+        lines: Sequence[Line] = (),
+        changes: Iterable[Change] = (),
+        *,
+        facts: Mapping[str, str] | None = None,
+        warnings: Sequence[str] = (),
+        prune: bool = False,
+    ) -> Ledger:
+        """Adds a revision: these changes, those that the lines call for and, if asked, those that the ceiling does."""
+        lines = [self._as_stored(line) for line in lines]
+        after = ledger.lines | {line.id: line for line in lines}
+        made: list[Change] = []
+
+        def make(some: Iterable[Change]) -> None:
+            for change in some:
+                _apply_change(self.state, change, after)
+                made.append(change)
+
+        make(changes)
+        for line in lines:
+            make(self._own_item(ledger, line, after))
+            make(self._other_item(ledger, line))
+        if prune:
+            make(Change("pruned", item) for item in self.state.over(self._ceiling))
+
+        at = datetime.now().astimezone()
+        # Two clones that file a recording alike give it the same entry.
+        seed = (ledger.id, action, *((line.id, line.route) for line in lines), at if ledger.revisions else "")
+        revision = Revision(make_id(*seed), action, at, (*lines,), (*made,), dict(facts or {}), (*warnings,))
+        self.ledgers[ledger.path] = replace(ledger, revisions=(*ledger.revisions, revision))
+        return self.ledgers[ledger.path]
+
+    def _as_stored(self, line: Line) -> Line:
+        return replace(line, text="", heard=None) if line.route == "discard" and not self._keep_discards else line
+
+    def _own_item(self, ledger: Ledger, line: Line, lines: Mapping[str, Line]) -> list[Change]:
+        live = self.state.get(line.id)
+        if not line.makes_item:
+            return [Change("removed", live)] if live else []
+        if not live:
+            return [] if ledger.has_opened(line.id) else [Change("opened", Item(line.id, "", ledger.recorded_at))]
+        stale = not live.reworded and live.text != item_words(line, lines)
+        return [Change("reworded", Item(line.id, ""))] if stale else []
+
+    def _other_item(self, ledger: Ledger, line: Line) -> list[Change]:
+        old = ledger.lines.get(line.id)
+        if (item := self.state.get(line.closes)) and not (old and old.closes == line.closes):
+            return [Change("closed", item)]
+        if item := self.state.get(line.repeats):
+            return mention(item, ledger.recorded_at)
+        return []

@@ -1,0 +1,99 @@
+"""Reading and replacing the repository's files, so that a crash leaves the old content or the new."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ramble.errors import RambleError
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines with their endings. Unlike `splitlines`, this ends a line only where an editor would."""
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+
+
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def appended(text: str, addition: str) -> str:
+    """`text` untouched, then `addition` on a new line with the same line endings."""
+    unfinished = text.lstrip("\ufeff") and not text.endswith(("\n", "\r"))
+    return text + ("\n" + addition if unfinished else addition).replace("\n", newline_of(text))
+
+
+def flush(path: Path) -> None:
+    """Puts a file, or the names in a folder, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Files:
+    """One repository's files, by their paths within it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def read(self, name: str) -> str:
+        """Every character, a BOM and carriage returns too. A missing file is empty."""
+        try:
+            return (self.root / name).read_bytes().decode()
+        except FileNotFoundError:
+            return ""
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise RambleError(f"{self.root / name}:{line} is not UTF-8. Save it as UTF-8, then try again.") from error
+
+    def edit(self, name: str, change: Callable[[str], str]) -> None:
+        """Replaces a file with `change(its text)`, starting over if an editor saves it meanwhile."""
+        target = (self.root / name).resolve()
+        while (new := change(old := self.read(name))) != old:
+            temporary = self.own("tmp") / uuid.uuid4().hex
+            try:
+                temporary.write_bytes(new.encode())
+                flush(temporary)
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copymode(target, temporary)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if self.read(name) == old:
+                    temporary.replace(target)
+                    return flush(target.parent)
+            finally:
+                temporary.unlink(missing_ok=True)
+
+    def write(self, name: str, text: str) -> None:
+        self.edit(name, lambda _: text)
+
+    def own(self, subfolder: str = "") -> Path:
+        """The folder `.ramble`, or one in it. It ignores itself, whatever the owner's .gitignore says."""
+        folder = self.root / ".ramble" / subfolder
+        folder.mkdir(parents=True, exist_ok=True)
+        if not self.read(".ramble/.gitignore"):
+            (self.root / ".ramble/.gitignore").write_text("*\n")
+        return folder
+
+    def recall(self, name: str) -> dict[str, Any]:
+        """A cache or run record. These can always be made again, so a damaged one counts as none."""
+        try:
+            record = json.loads((self.root / ".ramble" / f"{name}.json").read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return record if isinstance(record, dict) else {}
+
+    def remember(self, name: str, record: dict[str, Any]) -> None:
+        """Stores a cache or run record if it can: reading must still work on a full or read-only disk."""
+        if not (self.root / "ramble.toml").exists():
+            return
+        with contextlib.suppress(OSError):
+            temporary = self.own("tmp") / uuid.uuid4().hex
+            temporary.write_text(json.dumps(record))
+            temporary.replace(self.own() / f"{name}.json")

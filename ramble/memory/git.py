@@ -1,0 +1,146 @@
+"""Calling git: committing only ramble's own paths, and clearing up after a commit that was killed."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ramble.errors import RambleError
+from ramble.memory.files import Files
+from ramble.memory.ledger import BLANKED
+
+TRAILER = "Ramble"
+TIMEOUT_S = 120
+# What only ramble adds to a file. A hand edit alone is its owner's to commit.
+_OWN_WRITING = ("<!-- entry ", "<!-- filed ", BLANKED)
+# Set when ramble runs from a git hook, where they would point git at another repository.
+_ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
+_OPTIONS = ("core.quotePath=false", "core.fsync=committed", "core.fsyncMethod=batch", "gc.autoDetach=false")
+
+
+class GitError(RambleError):
+    """git failed; the message is its own."""
+
+
+class Git:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self.root = files.root
+
+    def call(self, *arguments: str, stdin: str = "", env: dict[str, str] | None = None) -> str:
+        inherited = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
+        ours = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
+        try:
+            done = subprocess.run(
+                ["git", *(word for option in _OPTIONS for word in ("-c", option)), *arguments],
+                cwd=self.root,
+                env=inherited | ours | (env or {}),
+                input=stdin.encode(errors="surrogateescape"),
+                capture_output=True,
+                timeout=TIMEOUT_S,
+            )
+        except FileNotFoundError as error:
+            raise GitError("git is not installed. Install it, then try again") from error
+        except subprocess.TimeoutExpired as error:
+            raise GitError(f"git {arguments[0]} did not finish within {TIMEOUT_S} s") from error
+        if done.returncode:
+            said = (done.stderr or done.stdout).decode(errors="replace").strip().split("\n\n")[0]
+            raise GitError(said or f"git {arguments[0]} failed without a message, as when a hook refuses")
+        return done.stdout.decode(errors="surrogateescape")
+
+    def ask(self, *arguments: str) -> str | None:
+        """The answer to a question to which git says no by failing."""
+        try:
+            return self.call(*arguments).strip()
+        except GitError:
+            return None
+
+    def create(self) -> None:
+        """Made aside and moved in, so that no half-made .git is ever left."""
+        if not (self.root / ".git").exists():
+            aside = self._files.own("tmp") / "new"
+            shutil.rmtree(aside, ignore_errors=True)
+            self.call("init", "--quiet", "--initial-branch=main", str(aside))
+            (aside / ".git").rename(self.root / ".git")
+
+    def uncommitted(self) -> list[str]:
+        """The journal files and transcripts in which ramble wrote something that no commit holds."""
+        folders = ("--", "journal", "transcripts")
+        base = self.ask("rev-parse", "--verify", "HEAD") or self.call("hash-object", "-t", "tree", "--stdin").strip()
+        pattern = "|".join(_OWN_WRITING).replace("(", r"\(").replace(")", r"\)")
+        changed = self.call("diff-index", "-z", "--name-only", "--diff-filter=AM", f"-G{pattern}", base, *folders)
+        new = [
+            name
+            for name in self.call("ls-files", "-z", "--others", *folders, ":!*/.*").split("\0")
+            if name.endswith(".md") and any(sign.encode() in (self.root / name).read_bytes() for sign in _OWN_WRITING)
+        ]
+        return [name for name in changed.split("\0") if name] + new
+
+    def commit(self, paths: Sequence[str], message: str, action: str) -> None:
+        """Commits these paths as they are, and leaves whatever else the owner has staged."""
+        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        with self.changing():
+            self.call("add", "--force", *listed, stdin="\0".join(paths))
+            if set(self.call("diff", "-z", "--cached", "--name-only").split("\0")) & set(paths):
+                text = f"{message}\n\n{TRAILER}: {action}"
+                self.call("commit", "--quiet", "--only", "-m", text, *listed, stdin="\0".join(paths), env=self.identity)
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        """Variables that stand in for an owner who never told git their name."""
+        if self.ask("var", "GIT_AUTHOR_IDENT") and self.ask("var", "GIT_COMMITTER_IDENT"):
+            return {}
+        stand_in = {"NAME": "ramble", "EMAIL": "ramble@localhost"}
+        return {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in stand_in.items()}
+
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        """Marks the time in which git's lock files are ramble's, so that they can be cleared if it is killed."""
+        self.clear_up()
+        marker = self.folder / "ramble-running"
+        marker.touch()
+        try:
+            yield
+        except GitError:
+            self.clear_up()  # A git that was killed on its own.
+            raise
+        marker.unlink()
+
+    def clear_up(self) -> None:
+        """Removes the locks that appeared while ramble last ran git, once no git is at work here."""
+        marker = self.folder / "ramble-running"
+        if not marker.exists():
+            return
+        started = marker.stat().st_mtime
+        deadline = time.monotonic() + 10
+        while locks := self._locks_since(started):
+            if not self._busy():
+                for lock in locks:
+                    lock.unlink(missing_ok=True)
+            elif time.monotonic() > deadline:
+                raise GitError("another git is still at work in the repository")
+            else:
+                time.sleep(0.1)
+        marker.unlink()
+
+    @cached_property
+    def folder(self) -> Path:
+        return Path(self.call("rev-parse", "--absolute-git-dir").strip())
+
+    def _locks_since(self, started: float) -> list[Path]:
+        locks = []
+        for pattern in ("*.lock", "refs/**/*.lock", "objects/*.lock"):
+            for lock in self.folder.glob(pattern):
+                with contextlib.suppress(FileNotFoundError):
+                    locks += [lock] if started <= lock.stat().st_mtime <= started + 2 * TIMEOUT_S else []
+        return locks
+
+    def _busy(self) -> bool:
+        import psutil
+
+        here = str(self.root.resolve())
+        return any(p.info == {"name": "git", "cwd": here} for p in psutil.process_iter(["name", "cwd"]))

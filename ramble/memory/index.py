@@ -1,0 +1,124 @@
+"""What each transcript is about, cached by size and time so that no command reads them all. It holds no words."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from capture import Fingerprint
+from ramble.errors import RambleError
+from ramble.memory import transcript
+from ramble.memory.files import Files
+from ramble.memory.ledger import OWNER, Ledger
+
+_CACHE = "index-1"
+
+
+class Summary(NamedTuple):
+    path: str
+    stamp: str
+    status: str  # "filed", "pending", "waiting" or "damaged".
+    problem: str = ""
+    kind: str = ""
+    source: str = ""
+    recorded: float = 0.0
+    language: str | None = None
+    fallback: bool = False
+    corrected: bool = False
+    ids: str = ""  # Of its utterances, with spaces between.
+    contents: tuple[Any, ...] = ()  # The fields of each fingerprint.
+    revisions: tuple[Any, ...] = ()  # Of each: timestamp, id, action, and the id of the one it undoes.
+
+    @property
+    def id(self) -> str:
+        return str(self.contents[0][0][:12]) if self.contents else ""
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        """Of the longest copy seen."""
+        return Fingerprint(*self.contents[-1])
+
+
+def _summarise(ledger: Ledger, stamp: str) -> Summary:
+    return Summary(
+        path=ledger.path,
+        stamp=stamp,
+        status="waiting" if ledger.waiting else "pending" if ledger.pending else "filed",
+        kind=ledger.kind,
+        source=ledger.source,
+        recorded=ledger.recorded_at.timestamp(),
+        language=ledger.fact("language"),
+        fallback=ledger.fact("fallback") not in (None, "none"),
+        corrected=ledger.kind != "note" and any(line.by == OWNER for line in ledger.utterances),
+        ids=" ".join(ledger.lines),
+        contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
+        revisions=tuple((r.at.timestamp(), r.id, r.action, r.facts.get("undoes")) for r in ledger.revisions),
+    )
+
+
+class Index:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        try:
+            self._by_path = {path: Summary(*row) for path, row in files.recall(_CACHE).items()}
+        except TypeError:
+            self._by_path = {}
+        self._by_digest: dict[str, Summary] = {}
+        self._by_head: dict[str, list[Summary]] = {}
+        self.summaries: list[Summary] = []
+        """In spoken order."""
+        self.damaged: list[Summary] = []
+        self.refresh()
+
+    def refresh(self) -> None:
+        fresh = {path: self._summary(path, stamp) for path, stamp in self._stamps()}
+        if fresh != self._by_path:
+            self._files.remember(_CACHE, fresh)
+        elif self.summaries:
+            return
+        self._by_path = fresh
+        self.damaged = [summary for summary in fresh.values() if summary.status == "damaged"]
+        self.summaries = sorted(
+            (summary for summary in fresh.values() if summary.status != "damaged"),
+            key=lambda summary: (summary.recorded, summary.revisions[0][0]),
+        )
+        self._by_digest = {content[0]: summary for summary in self.summaries for content in summary.contents}
+        self._by_head = {}
+        for summary in self.summaries:
+            self._by_head.setdefault(summary.contents[-1][1], []).append(summary)
+
+    def find(self, digest: str) -> Summary | None:
+        """A damaged transcript is still known by its name, so damage never leads to a second filing."""
+        damaged = (summary for summary in self.damaged if summary.path.endswith(f"-{digest[:8]}.md"))
+        return self._by_digest.get(digest) or next(damaged, None)
+
+    def alike(self, fingerprint: Fingerprint) -> list[Summary]:
+        """The recordings that begin the same way."""
+        return self._by_head.get(fingerprint.head, [])
+
+    def having(self, status: str) -> list[Summary]:
+        return [summary for summary in self.summaries if summary.status == status]
+
+    def usual_language(self) -> str | None:
+        recent = [summary.language for summary in self.summaries if summary.language][-50:]
+        return Counter(recent).most_common(1)[0][0] if len(recent) >= 3 else None
+
+    def _stamps(self, folder: str = "transcripts") -> Iterator[tuple[str, str]]:
+        try:
+            found = list(os.scandir(self._files.root / folder))
+        except FileNotFoundError:
+            return
+        for entry in found:
+            if transcript.NAME.fullmatch(entry.name):
+                stat = entry.stat()
+                yield f"{folder}/{entry.name}", f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns}"
+            elif entry.is_dir() and not entry.name.startswith("."):
+                yield from self._stamps(f"{folder}/{entry.name}")
+
+    def _summary(self, path: str, stamp: str) -> Summary:
+        if (known := self._by_path.get(path)) and known.stamp == stamp:
+            return known
+        try:
+            return _summarise(transcript.read(path, self._files.read(path)), stamp)
+        except RambleError as error:
+            return Summary(path, stamp, "damaged", str(error))

@@ -1,0 +1,152 @@
+"""The journal: one entry for each revision that has something to tell, made from the ledger alone."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from ramble.memory.fields import ID
+from ramble.memory.files import appended
+from ramble.memory.ledger import KEPT, Ledger, Line, Revision
+from ramble.text import clock, escape
+
+ENTRY = re.compile(rf"^.*\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
+MARK = re.compile(rf"<!-- (?P<mark>[a-z]+)(?P<ids>(?: {ID})+) -->")
+SPOKEN = ("said", "opened", "repeated")
+LABELS = {
+    "opened": "Opened",
+    "repeated": "Still open",
+    "closed": "Closed",
+    "reopened": "Reopened",
+    "pruned": "Moved here from state.md, to keep it short",
+    "withdrawn": "Withdrawn from above",
+}
+PARAGRAPH_PAUSE_S = 3.0
+PARAGRAPH_CHARACTERS = 700
+
+_WHY = {
+    "continued": "continued",
+    "redo": "gone over again",
+    "fix": "corrected",
+    "undo": "undone",
+    "forget": "forgotten",
+    "close": "day closed",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A paragraph (mark "said") or a list line, and the words that it holds under each id."""
+
+    mark: str
+    parts: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Where an entry lies in the text of its day."""
+
+    id: str
+    link: str
+    start: int
+    end: int
+
+
+def rows(revision: Revision, before: Mapping[str, Line]) -> list[Row]:
+    changed = [line for line in revision.lines if line.id not in before or not line.reads_like(before[line.id])]
+    gone = [before[line.id] for line in changed if line.id in before and before[line.id].route in KEPT]
+    found = [Row("withdrawn", [(line.id, _where(line, before)) for line in gone])] if gone else []
+
+    opened = {change.item.id for change in revision.changes if change.kind == "opened"}
+    previous = None
+    for line in changed:
+        if line.route not in KEPT:
+            continue
+        mark = "opened" if line.id in opened else "repeated" if line.repeats else "said"
+        if mark == "said" and previous and _runs_on(found[-1], line.start_s - previous.end_s):
+            found[-1].parts.append((line.id, line.text))
+        else:
+            found.append(Row(mark, [(line.id, line.text)]))
+        previous = line
+
+    for kind in ("closed", "reopened"):
+        found += [Row(kind, [(c.item.id, c.item.text)]) for c in revision.changes if c.kind == kind]
+    pruned = [(change.item.id, change.item.text) for change in revision.changes if change.kind == "pruned"]
+    return [*found, Row("pruned", pruned)] if pruned else found
+
+
+def _runs_on(row: Row, pause_s: float) -> bool:
+    length = sum(len(text) for _, text in row.parts)
+    return row.mark == "said" and pause_s < PARAGRAPH_PAUSE_S and length < PARAGRAPH_CHARACTERS
+
+
+def _where(line: Line, lines: Mapping[str, Line]) -> str:
+    """Points to an utterance without saying its words a second time."""
+    return f"the words at {clock(line.start_s)}" if line.end_s else f"sentence {list(lines).index(line.id) + 1}"
+
+
+def write_entry(ledger: Ledger, revision: Revision) -> str:
+    """Empty when the revision has nothing for the journal."""
+    body, last = "", "said"
+    for row in rows(revision, ledger.before(revision)):
+        words = (" " if row.mark == "said" else " · ").join(escape(text) for _, text in row.parts)
+        label = "" if row.mark == "said" else f"- {LABELS[row.mark]}: "
+        gap = "\n" if "said" in (last, row.mark) else ""
+        body += f"{gap}{label}{words} <!-- {row.mark} {' '.join(part_id for part_id, _ in row.parts)} -->\n"
+        last = row.mark
+    if not body:
+        return ""
+    why = f", {_WHY[revision.action]}" if revision.action in _WHY else ""
+    when = f" on {revision.at.date()}" if why and revision.at.date() != ledger.recorded_at.date() else ""
+    return f"## [{ledger.recorded_at:%H:%M}](../{ledger.path}){why}{when} <!-- entry {revision.id} -->\n{body}"
+
+
+def with_entries(path: str, text: str, new: Mapping[str, str]) -> str:
+    """The day's text, with each of the entries (by id) that it lacks at the end."""
+    missing = "".join(f"\n{entry}" for entry_id, entry in new.items() if f"<!-- entry {entry_id} -->" not in text)
+    if not missing:
+        return text
+    day = date.fromisoformat(PurePosixPath(path).stem)
+    return appended(text or f"# {day:%A} {day.day} {day:%B %Y}\n", missing)
+
+
+def entries(text: str) -> list[Entry]:
+    headings = list(ENTRY.finditer(text))
+    edges = pairwise([*(heading.start() for heading in headings), len(text)])
+    return [Entry(heading["id"], heading["link"], *edge) for heading, edge in zip(headings, edges, strict=True)]
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where some words of a ledger stand in the text of its day."""
+
+    id: str
+    mark: str
+    text: str
+    start: int
+    end: int
+    superseded: bool
+
+
+def spans(text: str, entry: Entry, ledger: Ledger) -> Iterator[Span]:
+    """The words in an entry that are still as ramble wrote them."""
+    told = {revision.id: rows(revision, before) for revision, before in ledger.history()}
+    order = list(told)
+    later = order[order.index(entry.id) + 1 :] if entry.id in told else []
+    withdrawn = {part[0] for other in later for row in told[other] if row.mark == "withdrawn" for part in row.parts}
+
+    flat = text[entry.start : entry.end].replace("\n", " ")  # An editor may have wrapped the paragraphs.
+    marks = [(match, match["ids"].split()) for match in MARK.finditer(flat)]
+    for row in told.get(entry.id, []):
+        for (above, _), (match, ids) in pairwise(marks):
+            if match["mark"] != row.mark or ids[0] != row.parts[0][0]:
+                continue
+            label = flat.find(f"- {LABELS[row.mark]}: ", above.end(), match.start()) if row.mark in LABELS else -1
+            cursor = flat.index(":", label) if label >= 0 else above.end()
+            for part_id, words in row.parts:
+                if (start := flat.find(escape(words), cursor, match.start())) >= 0:
+                    cursor = start + len(escape(words))
+                    superseded = row.mark in SPOKEN and part_id in withdrawn
+                    yield Span(part_id, row.mark, words, entry.start + start, entry.start + cursor, superseded)

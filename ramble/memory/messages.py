@@ -1,0 +1,55 @@
+"""Commit messages. They count what happened and quote no words, so that purging words means purging only files."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ramble.memory.ledger import Ledger, Revision
+from ramble.text import count
+
+_VERBS = {
+    "heard": "Transcribe",
+    "filed": "File",
+    "continued": "Continue",
+    "redo": "Redo",
+    "fix": "Correct",
+    "undo": "Undo in",
+    "forget": "Forget words of",
+    "done": "Mark done at",
+    "pin": "Change a pin at",
+    "keep": "Keep an item at",
+    "close": "Close the day at",
+}
+
+
+def tally(revisions: Iterable[Revision]) -> str:
+    """Such as "3 to the journal, 1 to state, 2 discarded, 1 closed"."""
+    counts: Counter[str] = Counter()
+    for revision in revisions:
+        counts.update(line.route for line in revision.lines)
+        counts.update(change.kind for change in revision.changes)
+    labels = {
+        "journal": "to the journal",
+        "state": "to state",
+        "discard": "discarded",
+        "waiting": "waiting",
+        "withdrawn": "withdrawn",
+        "closed": "closed",
+        "reopened": "reopened",
+        "pruned": "moved out of state",
+    }
+    return ", ".join(f"{counts[key]} {label}" for key, label in labels.items() if counts[key])
+
+
+def commit_message(ledgers: Sequence[Ledger]) -> str:
+    """About the last revision of each ledger."""
+
+    def describe(ledger: Ledger) -> str:
+        last = ledger.revisions[-1]
+        subject = f"{_VERBS.get(last.action, 'File')} {ledger.recorded_at:%Y-%m-%d %H:%M}"
+        return f"{subject}: {tally([last])}".removesuffix(": ")
+
+    if len(ledgers) == 1:
+        return describe(ledgers[0])
+    total = tally(ledger.revisions[-1] for ledger in ledgers)
+    subject = f"{_VERBS.get(ledgers[0].revisions[-1].action, 'File')} {count(len(ledgers), 'recording')}: {total}"
+    return subject.removesuffix(": ") + "\n\n" + "\n".join(map(describe, ledgers))

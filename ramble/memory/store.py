@@ -1,0 +1,162 @@
+"""The repository, and the order of writes that lets any crash be finished by the next run."""
+
+import contextlib
+import fcntl
+import os
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+from ramble.errors import RambleError
+from ramble.memory import journal, scaffold, transcript
+from ramble.memory.draft import Draft, apply
+from ramble.memory.files import Files, appended
+from ramble.memory.git import Git, GitError
+from ramble.memory.index import Index
+from ramble.memory.ledger import Ledger, Revision
+from ramble.memory.messages import commit_message
+from ramble.memory.state import State
+
+STATE = "state.md"
+
+
+class Memory:
+    def __init__(self, root: Path, ceiling: int = 40, keep_discards: bool = True) -> None:
+        self.root = root
+        self.ceiling = ceiling
+        self.keep_discards = keep_discards
+        self.files = Files(root)
+        self.git = Git(self.files)
+        self.commit_failure: str | None = None
+        """Why the latest commit failed. What it was to hold is on disk, and goes into the next."""
+        self._holding_lock = False
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / "ramble.toml").exists()
+
+    @cached_property
+    def index(self) -> Index:
+        """As of the last time the lock was held, or `refresh` called."""
+        return Index(self.files)
+
+    def ledger(self, path: str) -> Ledger:
+        return transcript.read(path, self.files.read(path))
+
+    def state(self) -> State:
+        return State(self.files.read(STATE))
+
+    def draft(self) -> Draft:
+        """A draft to look ahead with. Only the one from `writing` is ever stored."""
+        return Draft(self.state(), self.ceiling, self.keep_discards)
+
+    def create(self) -> list[str]:
+        """Makes the repository, or adds what an existing folder lacks. Returns the names of the new files."""
+        with self.locked():
+            self.git.create()
+            made = scaffold.add_missing(self.files)
+            self.commit(made, "Start a ramble repository", "init")
+        return made
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """One writer for each clone. The lock is on the folder itself, so deleting `.ramble` cannot break it."""
+        if self._holding_lock:
+            yield
+            return
+        try:
+            with contextlib.ExitStack() as stack:
+                self.root.mkdir(parents=True, exist_ok=True)
+                folder = os.open(self.root, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+                self._holding_lock = True
+                yield
+        except OSError as error:
+            raise RambleError(
+                f"Cannot write {error.filename or self.root}: {error.strerror}. "
+                "Nothing already filed is lost, and recordings stay where they are. Put that right, then try again."
+            ) from error
+        finally:
+            self._holding_lock = False
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Draft]:
+        """Takes the lock, and stores and commits the revisions made in the draft."""
+        with self.locked():
+            self.finish()
+            draft = self.draft()
+            yield draft
+            if ledgers := list(draft.ledgers.values()):
+                for ledger in ledgers:
+                    self.files.edit(ledger.path, partial(_with_new_revisions, ledger))
+                self._apply_and_commit(ledgers)
+
+    def recover(self) -> None:
+        """Finishes what an earlier run left half-filed or uncommitted."""
+        with self.locked():
+            self.finish()
+            self.commit([], "Commit what an interrupted run had filed", "filed")
+            for leftover in self.root.glob(".ramble/tmp/*"):
+                with contextlib.suppress(OSError):
+                    if leftover.stat().st_mtime < time.time() - 60:
+                        leftover.unlink()
+
+    def finish(self) -> None:
+        """With the lock held: makes sure that there is a repository, and that every revision in it is applied."""
+        if not self.exists:
+            self.create()
+        self.git.create()
+        self.index.refresh()
+        if ledgers := [self.ledger(summary.path) for summary in self.index.having("pending")]:
+            self._apply_and_commit(ledgers)
+
+    def commit(self, paths: Sequence[str], message: str, action: str) -> None:
+        """Commits these paths, and any that an earlier commit failed to. A failure is noted, not raised."""
+        try:
+            self.git.clear_up()
+            own = self.git.uncommitted()
+            own += [STATE] if own else []
+            if not self.git.ask("rev-parse", "--verify", "HEAD:ramble.toml"):
+                own += scaffold.untouched(self.files)
+            if present := sorted(name for name in {*paths, *own} if (self.root / name).exists()):
+                self.git.commit(present, message, action)
+            self.commit_failure = None
+        except GitError as error:
+            self.commit_failure = (
+                f"Everything is filed in {self.root}, but the commit failed: {str(error).rstrip('.')}. "
+                "The next run tries it again."
+            )
+
+    def _apply_and_commit(self, ledgers: Sequence[Ledger]) -> None:
+        """Journal before state, so that an item is never in neither. The marks go last and in order."""
+        steps = sorted(((ledger, one) for ledger in ledgers for one in ledger.pending), key=lambda step: step[1].at)
+        days: dict[str, dict[str, str]] = {}
+        for ledger, revision in steps:
+            if entry := journal.write_entry(ledger, revision):
+                days.setdefault(ledger.day, {})[revision.id] = entry
+        for day, entries in days.items():
+            self.files.edit(day, partial(journal.with_entries, day, new=entries))
+        if any(revision.changes for _, revision in steps):
+            self.files.edit(STATE, partial(_with_changes, steps))
+        for ledger, revision in steps:
+            self.files.edit(ledger.path, partial(appended, addition=transcript.write_mark(revision)))
+        self.index.refresh()
+        # Until it is routed, a transcript holds words that may turn out to be discards.
+        paths = [ledger.path for ledger in ledgers if self.keep_discards or not ledger.waiting]
+        self.commit(paths, commit_message(ledgers), ledgers[0].revisions[-1].action)
+
+
+def _with_new_revisions(ledger: Ledger, text: str) -> str:
+    """A first revision starts the file afresh, which is how routing replaces a waiting transcript."""
+    new = [revision for revision in ledger.revisions if not revision.filed]
+    old = transcript.write_head(ledger) if len(new) == len(ledger.revisions) else text
+    return appended(old, "".join(map(transcript.write_revision, new)))
+
+
+def _with_changes(steps: Sequence[tuple[Ledger, Revision]], text: str) -> str:
+    state = State(text)
+    for ledger, revision in steps:
+        apply(state, ledger, revision)
+    return state.text

@@ -1,0 +1,35 @@
+"""Keeping people's words as words, in Markdown and in terminals."""
+
+import re
+
+# Control characters, and the marks that reorder a line as it is shown.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_INLINE = re.compile(r"[\\`*_\[\]~<>]|&(?=#?\w+;)")
+_OPENS_BLOCK = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[#+=|-]))")
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+_CHARACTERS = {entity: character for character, entity in _ENTITIES.items()}
+_ESCAPED = re.compile(r"\\([\\`*_\[\]~#+=|.)-])|&(?:lt|gt|amp);")
+
+
+def one_line(text: str) -> str:
+    """The same words on one line, with nothing that a terminal would obey."""
+    return " ".join(_SURROGATE.sub("\ufffd", _UNPRINTABLE.sub(" ", text)).split())
+
+
+def escape(text: str) -> str:
+    """Markdown that shows `one_line(text)`, and can never be a heading, checkbox, link or comment."""
+    inline = _INLINE.sub(lambda match: _ENTITIES.get(match[0], "\\" + match[0]), one_line(text))
+    return _OPENS_BLOCK.sub(r"\1\\", inline)
+
+
+def unescape(markdown: str) -> str:
+    return one_line(_ESCAPED.sub(lambda match: match[1] or _CHARACTERS[match[0]], markdown))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def clock(seconds: float) -> str:
+    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
