@@ -1,16 +1,19 @@
 """Whisper and the language model: finding them, and sharing one graphics card between them."""
 
+from models.claim import Claim
 from models.cuda import cuda_environment
 from models.errors import BadReply, LlmUnavailable, ModelError, PromptTooLong
 from models.hub import hub_file
+from models.llm import Llm
 from models.plan import WhisperPlan
 from models.policy import Policy
-from models.scheduler import Claim, Scheduler
+from models.scheduler import Scheduler
 from models.whisper import Whisper, find_whisper
 
 __all__ = [
     "BadReply",
     "Claim",
+    "Llm",
     "LlmUnavailable",
     "ModelError",
     "Policy",

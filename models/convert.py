@@ -8,7 +8,6 @@ import numpy as np
 import safetensors
 from ctranslate2.specs import WhisperSpec
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from models.errors import ModelError
 
@@ -38,7 +37,7 @@ def convert(source: Path, shards: list[str], tokenizer: Path, target: Path) -> N
         spec.config.lang_ids = list(range(tokens.index("<|startoftranscript|>") + 1, tokens.index("<|translate|>")))
         spec.config.alignment_heads = config.get("alignment_heads")
         spec.validate()
-    except (KeyError, ValueError, safetensors.SafetensorError) as error:
+    except (KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise ModelError(f"{source} is damaged or is not a Whisper model ({type(error).__name__}: {error}).") from error
     spec.optimize("float16")
     spec.save(str(target))
@@ -106,6 +105,7 @@ def _norm(spec: Any, weights: Weights, name: str) -> None:
 
 def _tokens(tokenizer: Path, count: int) -> list[str]:
     """Older tokenizers leave out the timestamps, which end the vocabulary."""
-    ids: dict[str, int] = Tokenizer.from_file(str(tokenizer)).get_vocab()
+    content = json.loads(tokenizer.read_bytes())
+    ids: dict[str, int] = content["model"]["vocab"] | {each["content"]: each["id"] for each in content["added_tokens"]}
     tokens = sorted(ids, key=ids.__getitem__)[:count]
     return tokens + [f"<|{step * 0.02:.2f}|>" for step in range(count - len(tokens))]

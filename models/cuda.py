@@ -1,6 +1,7 @@
 """Finds the cuBLAS that the `cuda` extra installs, so that nobody has to set LD_LIBRARY_PATH."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -12,3 +13,14 @@ def cuda_environment() -> dict[str, str]:
     if not folders:
         return {}
     return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, [folders[0], os.environ.get("LD_LIBRARY_PATH")]))}
+
+
+def explain_failure(why: str) -> str:
+    """A clause saying that the card does not work, with the fix where it is known."""
+    cause = " ".join(why.split()).rstrip(".")
+    if "libcublas" in cause.lower():
+        install = f"uv pip install --python {shlex.quote(sys.executable)} nvidia-cublas-cu12"
+        return f"The card cannot be used without cuBLAS (install ramble's cuda extra, or run: {install})"
+    if "driver version is insufficient" in cause:
+        return "The NVIDIA driver is too old for CUDA 12 (install version 525 or later)"
+    return f"The card failed a real inference ({cause})"

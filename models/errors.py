@@ -19,3 +19,7 @@ class PromptTooLong(LlmUnavailable):
 
 class BadReply(LlmUnavailable):
     """The model answered, but not with JSON."""
+
+
+class ServerFault(LlmUnavailable):
+    """A 500: usually a runner that died, which the next call replaces."""

@@ -1,45 +1,188 @@
-"""Carries out plans."""
+"""Makes models ready: takes a snapshot, asks for a plan, carries out one step, and asks again."""
 
+import os
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+from models.claim import CPU_PAUSE_S, Claim, correction, someone_is_speaking
+from models.cuda import explain_failure
 from models.errors import LlmUnavailable, ModelError
-from models.plan import WhisperPlan
+from models.estimate import COMPUTE_TYPES
+from models.ledger import Ledger, Slot
+from models.llm import Llm
+from models.plan import Need, Refuse, Unload, Wait, WhisperPlan, plan_whisper, without_card
+from models.plan_llm import LlmNeed, LlmPlan, plan_llm
 from models.policy import Policy
-from models.whisper import Whisper, find_whisper
+from models.snapshot import Booking, Resident, Snapshot
+from models.whisper import Whisper, cached_whisper, find_whisper, foresee
+
+if TYPE_CHECKING:
+    from models.tenancy import Tenancy
+
+GPU_DEFAULT, CPU_DEFAULT = "turbo", "small"
+POLL_S = 0.2
 
 
-@dataclass
-class Claim:
-    whisper: Whisper
-    plan: WhisperPlan
+@dataclass(frozen=True)
+class Survey:
+    """What would happen now. `llm` is None when routing does not use Ollama."""
 
-    def started(self, pid: int) -> None:
-        pass
-
-    def wanted(self) -> bool:
-        return False
-
-    def release(self) -> None:
-        pass
+    snapshot: Snapshot
+    whisper_name: str
+    whisper: WhisperPlan | Unload | Wait | Refuse
+    llm: LlmPlan | Unload | Refuse | None
 
 
 class Scheduler:
     def __init__(self, policy: Policy, warn: Callable[[str], None]) -> None:
         self.policy = policy
         self._warn = warn
+        self._said: dict[str, str | None] = {}
+        self._ledger = Ledger()
+        self._current_tenancy: Tenancy | None = None
+        self._cuda_failure: str | None = None
+        self._waited_in_vain = False
 
     def claim_whisper(self, name: str | None, *, live: bool = False, below: WhisperPlan | None = None) -> Claim:
-        if self.policy.device == "cuda":
-            raise ModelError("No NVIDIA card was found.")
-        batch = max(1, below.batch // 2) if below else 8
-        return Claim(find_whisper(name or "small"), WhisperPlan("cpu", None, "int8", batch, False, "No NVIDIA card."))
+        """Books room for one worker. Without a name: turbo on a card, small on the CPU."""
+        whisper = find_whisper(name) if name else None
+        plan, slot = self._book(name, live, below)
+        try:
+            self._say("whisper", plan.reason if plan.fallback else None)
+            whisper = whisper or self._default(plan)
+            paused = plan.card is None and not live and self._pause_for_speech()
+        except BaseException:
+            slot.close()
+            raise
+        return Claim(whisper, plan, self._ledger, slot, keep_s=CPU_PAUSE_S if paused else 0)
 
     def give_up_cuda(self, why: str) -> None:
-        self._warn(why)
+        """A real inference failed on the card, and not for lack of memory."""
+        self._cuda_failure = self._cuda_failure or explain_failure(why)
+        if self.policy.device == "cuda":
+            raise ModelError(f"{self._cuda_failure}. Set the device to auto to let Whisper use the CPU.")
+        self._say("whisper", f"{self._cuda_failure}, so Whisper runs on the CPU.")
 
-    def llm(self) -> None:
-        raise LlmUnavailable("Ollama is not running.", absent=True)
+    def llm(self) -> Llm:
+        return Llm(self._tenancy)
 
     def release(self) -> None:
-        pass
+        """Ends a run: unloads ramble's own language model, and gives a silent server or a full card another chance."""
+        if self._ledger.recall("leases"):
+            self._tenancy.leave()
+        self._current_tenancy, self._waited_in_vain = None, False
+
+    def survey(self, name: str | None) -> Survey:
+        """Loads, unloads and downloads nothing."""
+        residents, llm_need = self._ask_ollama()
+        with self._ledger.locked():
+            snapshot = self._snapshot(residents)
+        if residents or llm_need:
+            snapshot = replace(snapshot, ollama_is_local=self._tenancy.server.is_local)
+        step = self._step(snapshot, self._need(name, snapshot, llm_need))
+        on_cpu = isinstance(step, WhisperPlan) and step.card is None
+        llm: LlmPlan | Unload | Refuse | None = None
+        if self.policy.uses_llm:
+            try:
+                llm = plan_llm(snapshot, llm_need or self._tenancy.need(), self.policy)
+            except LlmUnavailable as error:
+                llm = Refuse(str(error))
+        return Survey(snapshot, foresee(name or (CPU_DEFAULT if on_cpu else GPU_DEFAULT))[0], step, llm)
+
+    @property
+    def _tenancy(self) -> "Tenancy":
+        if self._current_tenancy is None:
+            from models.tenancy import Tenancy
+
+            self._current_tenancy = Tenancy(self.policy, self._ledger, lambda message: self._say("llm", message))
+        return self._current_tenancy
+
+    def _book(self, name: str | None, live: bool, below: WhisperPlan | None) -> tuple[WhisperPlan, Slot]:
+        started, stuck, said = time.monotonic(), frozenset[str](), False
+        queued: Slot | None = None
+        may_use_card = self.policy.device != "cpu" and not self._cuda_failure
+        may_use_card = may_use_card and any(card.visible for card in self._snapshot(()).cards)
+        with ExitStack() as stack:
+            while True:
+                residents, llm_need = self._ask_ollama(only_local=True) if may_use_card else ((), None)
+                waited_s = time.monotonic() - started
+                with self._ledger.locked():
+                    snapshot = self._snapshot(residents)
+                    need = self._need(name, snapshot, llm_need)
+                    step = self._step(snapshot, replace(need, live=live, below=below, waited_s=waited_s, stuck=stuck))
+                    if isinstance(step, WhisperPlan):
+                        self._waited_in_vain = step.card is None and (self._waited_in_vain or said)
+                        booking = Booking(os.getpid(), step.card, step.mib, live, active_at=time.time())
+                        return step, self._ledger.book(booking)
+                    if isinstance(step, Wait) and live and not queued:
+                        queued = self._ledger.book(Booking(os.getpid(), step.card, live=True, waiting=True))
+                        stack.callback(queued.close)
+                if isinstance(step, Refuse):
+                    raise ModelError(step.reason)
+                if isinstance(step, Unload):
+                    self._say("whisper", step.reason)
+                    stuck |= {step.model}
+                    with suppress(LlmUnavailable):
+                        self._tenancy.unload(next(each for each in residents if each.name == step.model))
+                    continue
+                if not said:
+                    self._say("whisper", step.reason)
+                said = True
+                time.sleep(POLL_S)
+
+    def _ask_ollama(self, only_local: bool = False) -> tuple[tuple[Resident, ...], LlmNeed | None]:
+        """Whisper's plan must not depend on Ollama being well; whoever needs the model hears of its trouble."""
+        residents: tuple[Resident, ...] = ()
+        need = None
+        with suppress(LlmUnavailable):
+            if self._tenancy.server.is_local or not only_local:
+                residents = self._tenancy.residents()
+                need = self._tenancy.need() if self.policy.uses_llm else None
+        return residents, need
+
+    def _snapshot(self, residents: tuple[Resident, ...]) -> Snapshot:
+        from models.cards import read_cards
+
+        return replace(read_cards(), residents=residents, bookings=self._ledger.bookings())
+
+    def _need(self, name: str | None, snapshot: Snapshot, llm: LlmNeed | None) -> Need:
+        label, shape = foresee(name or GPU_DEFAULT)
+        pairs = [(card.uuid, compute_type) for card in snapshot.cards for compute_type in COMPUTE_TYPES]
+        corrections = {pair: correction(self._ledger, label, *pair) for pair in pairs}
+        to_load = llm and snapshot.ollama_is_local and not llm.among(snapshot.residents)
+        return Need(shape, llm_mib=llm.card_mib if llm and to_load else 0, corrections=corrections)
+
+    def _step(self, snapshot: Snapshot, need: Need) -> WhisperPlan | Unload | Wait | Refuse:
+        if self._cuda_failure:
+            return without_card(self._cuda_failure, need, self.policy)
+        policy = replace(self.policy, gpu_wait_seconds=0) if self._waited_in_vain else self.policy
+        return plan_whisper(snapshot, need, policy)
+
+    def _default(self, plan: WhisperPlan) -> Whisper:
+        """Offline, the default that is already in the cache beats no transcript."""
+        wanted, other = (GPU_DEFAULT, CPU_DEFAULT) if plan.card else (CPU_DEFAULT, GPU_DEFAULT)
+        try:
+            return find_whisper(wanted)
+        except ModelError as error:
+            if (whisper := cached_whisper(other)) is None:
+                raise
+            self._say("default", f"{error} Using {whisper.name} meanwhile.")
+            return whisper
+
+    def _pause_for_speech(self) -> bool:
+        """True if the speaker outlasted the pause."""
+        end = time.monotonic() + CPU_PAUSE_S
+        while someone_is_speaking(self._ledger.bookings()):
+            if time.monotonic() > end:
+                return True
+            time.sleep(POLL_S)
+        return False
+
+    def _say(self, topic: str, message: str | None) -> None:
+        """Once, until something else happens. None means that all is well again."""
+        if message and message != self._said.get(topic):
+            self._warn(message)
+        self._said[topic] = message

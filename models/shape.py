@@ -1,6 +1,5 @@
 """A Whisper model's dimensions, read from the headers in its CTranslate2 model.bin."""
 
-import math
 import struct
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,6 @@ from models.errors import ModelError
 
 @dataclass(frozen=True)
 class Shape:
-    parameters: int
     width: int
     encoder_layers: int
     decoder_layers: int
@@ -22,6 +20,11 @@ class Shape:
     def heads(self) -> int:
         return self.width // 64  # In every size of Whisper.
 
+    @property
+    def parameters(self) -> int:
+        matrices = (12 * self.encoder_layers + 16 * self.decoder_layers + 3) * self.width**2
+        return matrices + (self.vocabulary + 1500 + 448) * self.width
+
 
 def read_shape(folder: Path) -> Shape:
     """Skips over the weights, so it takes milliseconds, and proves that the file is whole."""
@@ -30,7 +33,6 @@ def read_shape(folder: Path) -> Shape:
             tensors = _tensors(file)
         width, mel_bins, _ = tensors["encoder/conv1/weight"]
         return Shape(
-            parameters=sum(math.prod(dimensions) for dimensions in tensors.values()),
             width=width,
             encoder_layers=_layers(tensors, "encoder"),
             decoder_layers=_layers(tensors, "decoder"),

@@ -15,8 +15,17 @@ from models import hub
 from models.errors import ModelError
 from models.shape import Shape, read_shape
 
-_SMALLER = [f"{size}{english}" for size in ("tiny", "base", "small", "medium") for english in ("", ".en")]
-SIZES = {size: f"openai/whisper-{size}" for size in (*_SMALLER, "large-v2", "large-v3", "large-v3-turbo")}
+# Known in advance, so that a plan can be made before anything is downloaded.
+_SHAPES = {
+    "tiny": Shape(384, 4, 4, 80, 51865),
+    "base": Shape(512, 6, 6, 80, 51865),
+    "small": Shape(768, 12, 12, 80, 51865),
+    "medium": Shape(1024, 24, 24, 80, 51865),
+    "large-v2": Shape(1280, 32, 32, 80, 51865),
+    "large-v3": Shape(1280, 32, 32, 128, 51866),
+    "large-v3-turbo": Shape(1280, 32, 4, 128, 51866),
+}
+SIZES = {size: f"openai/whisper-{size}" for size in (*_SHAPES, "tiny.en", "base.en", "small.en", "medium.en")}
 SIZES |= {"large": SIZES["large-v3"], "turbo": SIZES["large-v3-turbo"]}
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -53,13 +62,21 @@ def cached_whisper(name: str) -> Whisper | None:
     return find_whisper(name) if _locate(name)[1].exists() else None
 
 
+def foresee(name: str) -> tuple[str, Shape]:
+    """Label and shape, without downloading. A model that is neither cached nor OpenAI's is taken for the largest."""
+    label = _locate(name)[0]
+    if shape := _SHAPES.get(label.removeprefix("openai/whisper-").removesuffix(".en") if "/" in label else ""):
+        return label, shape
+    whisper = cached_whisper(name)
+    return label, whisper.shape if whisper else _SHAPES["large-v3"]
+
+
 def _locate(name: str) -> tuple[str, Path, Callable[[Path], None]]:
     """The model's label, its place in the cache, and how to make it."""
     cache = user_cache_path("ramble") / "whisper"
     name = name.strip()
-    folder = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111 (Path's own raises for an unknown ~user)
-    if name.lower() not in SIZES and name and os.path.isdir(folder):  # noqa: PTH112 (and for an overlong name)
-        return folder.resolve().name, cache / f"folder-{_stamp(folder)}", lambda target: _prepare(folder, target)
+    if name and name.lower() not in SIZES and (folder := _folder(name)):
+        return folder.name, cache / f"folder-{_stamp(folder)}", lambda target: _prepare(folder, target)
     repo = SIZES.get(name.lower(), name)
     if not _REPOSITORY.fullmatch(repo):
         raise ModelError(
@@ -69,11 +86,19 @@ def _locate(name: str) -> tuple[str, Path, Callable[[Path], None]]:
     return repo, cache / repo.replace("/", "--"), lambda target: _fetch(repo, target)
 
 
+def _folder(name: str) -> Path | None:
+    try:
+        folder = Path(name).expanduser().resolve()
+        return folder if folder.is_dir() else None
+    except (OSError, RuntimeError, ValueError):  # Not even a possible path.
+        return None
+
+
 def _stamp(folder: Path) -> str:
     """Changes when the folder's model does, so that a retrained model is converted again."""
     files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.glob("*") if file.is_file()]
     used = sorted(file for file in files if file[0].endswith((".json", ".bin", ".safetensors")))
-    return hashlib.sha256(repr((folder.resolve(), used)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((folder, used)).encode()).hexdigest()[:16]
 
 
 def _make_once(path: Path, make: Callable[[Path], None]) -> None:

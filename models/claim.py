@@ -1,0 +1,90 @@
+"""A worker's hold on a card or the CPU, from its plan to its exit, and the peak that it reached meanwhile."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from models.errors import ModelError
+from models.estimate import loaded_mib, whisper_mib
+from models.ledger import Ledger, Slot
+from models.plan import WhisperPlan
+from models.snapshot import Booking
+from models.whisper import Whisper
+
+SPEAKING_S = 10.0  # Live speech counts as going on for this long after a batch.
+CPU_PAUSE_S = 20.0  # The longest that a backlog stands aside on the CPU, and then the least that it runs.
+PEAKS_KEPT = 5
+
+
+def someone_is_speaking(bookings: tuple[Booking, ...]) -> bool:
+    """A listener keeps its claim between takes, and that alone holds nobody up."""
+    live = (each for each in bookings if each.live and each.card is None and each.pid != os.getpid())
+    return any(0 <= time.time() - each.active_at < SPEAKING_S for each in live)
+
+
+def correction(ledger: Ledger, model: str, card: str, compute_type: str) -> float:
+    """The highest recent ratio of peak to estimate."""
+    return float(max(ledger.recall("peaks", model, card, compute_type) or [1]))
+
+
+class Claim:
+    def __init__(self, whisper: Whisper, plan: WhisperPlan, ledger: Ledger, slot: Slot, keep_s: float = 0) -> None:
+        self.whisper = whisper
+        self.plan = plan
+        self.peak_mib = 0
+        self._ledger = ledger
+        self._slot = slot
+        self._keep_until = time.monotonic() + keep_s
+        self._was_full = False
+        self._released = threading.Event()
+
+    def started(self, pid: int, windows: int = 0) -> None:
+        """The worker has run a batch, of this many windows if the caller knows."""
+        if self._released.is_set():
+            return
+        self._was_full |= windows >= self.plan.batch
+        booking = replace(self._slot.booking, worker=pid, active_at=time.time())
+        if self.plan.card:
+            self._observe(pid)
+            if not self._slot.booking.worker:
+                threading.Thread(target=self._watch, args=(pid,), daemon=True).start()
+            held = loaded_mib(self.whisper.shape, self.plan.compute_type)
+            booking = replace(booking, mib=max(booking.mib, self.peak_mib), loaded_mib=held)
+        with self._ledger.locked():
+            self._slot.write(booking)
+
+    def wanted(self) -> bool:
+        """Is live speech in another process waiting for this room?"""
+        if self._slot.booking.live or time.monotonic() < self._keep_until:
+            return False
+        bookings = self._ledger.bookings()
+        if self.plan.card is None:
+            return someone_is_speaking(bookings)
+        return any(each.waiting and each.card == self.plan.card and each.pid != os.getpid() for each in bookings)
+
+    def release(self) -> None:
+        """Call it once the worker has exited."""
+        if self._released.is_set():
+            return
+        self._released.set()
+        self._slot.close()
+        if not self.plan.card or not self.peak_mib:
+            return
+        ratio = self.peak_mib / whisper_mib(self.whisper.shape, self.plan.compute_type, self.plan.batch)
+        if self._was_full or self.peak_mib > self.plan.mib:  # A low peak of a half-empty batch proves nothing.
+            key = ("peaks", self.whisper.name, self.plan.card, self.plan.compute_type)
+            with suppress(ModelError), self._ledger.locked():
+                self._ledger.note(*key, value=[*(self._ledger.recall(*key) or []), round(ratio, 3)][-PEAKS_KEPT:])
+
+    def _watch(self, pid: int) -> None:
+        """CUDA hands memory back between batches, so the peak has to be caught during one."""
+        while not self._released.wait(0.1):
+            if time.time() - self._slot.booking.active_at < SPEAKING_S:
+                self._observe(pid)
+
+    def _observe(self, pid: int) -> None:
+        from models.cards import read_cards
+
+        self.peak_mib = max([self.peak_mib, *(card.held_by(pid) or 0 for card in read_cards().cards)])

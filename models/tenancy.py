@@ -1,0 +1,179 @@
+"""ramble's stay in an Ollama that others may use too: which model is its own, loading it, and leaving."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import psutil
+
+from models.cards import read_cards
+from models.errors import LlmUnavailable
+from models.estimate import LLM_GRAPH_MIB
+from models.ledger import Ledger
+from models.ollama import Ollama
+from models.plan import Refuse, Unload
+from models.plan_llm import LlmNeed, LlmPlan, borrow, plan_llm, spill
+from models.policy import Policy
+from models.snapshot import MIB, Booking, Resident, Snapshot
+
+LOAD_S = 30.0  # A cold load gets this long, and the time to read its weights from a slow disk.
+DISK_MIB_PER_S = 50
+UNLOAD_S = 30.0
+FREED_S = 5.0  # From a model leaving Ollama's list to the driver showing its memory as free.
+CLOCK_SLACK_S = 3.0
+
+
+class Tenancy:
+    def __init__(self, policy: Policy, ledger: Ledger, say: Callable[[str | None], None]) -> None:
+        self._policy = policy
+        self._ledger = ledger
+        self._say = say
+        self._keep_alive_s = max(policy.idle_seconds, 1)  # Zero would unload it between two prompts.
+        self._reloaded: frozenset[str] = frozenset()
+
+    @cached_property
+    def server(self) -> Ollama:
+        return Ollama(self._policy.ollama_host, self._policy.llm)
+
+    def residents(self) -> tuple[Resident, ...]:
+        """A model is ours while it expires no later than we asked. Pinning it or chatting on makes it its owner's."""
+        residents = self.server.residents()
+        leases, now = self._leases(), time.time()
+        left_s = {name: lease["until"] + CLOCK_SLACK_S - now for name, lease in leases.items()}
+        return tuple(replace(each, ours=max(each.expires_in_s, 0) < left_s.get(each.name, 0)) for each in residents)
+
+    def need(self) -> LlmNeed:
+        model = self.server.installed(self._policy.llm)
+        if not model.chats:
+            raise LlmUnavailable(f"{model.name} cannot generate text. Set RAMBLE_LLM to a chat model.")
+        context = min(self._policy.llm_context, model.longest_context or self._policy.llm_context)
+        estimate = model.weights_mib + context * model.kv_bytes_per_token // MIB + LLM_GRAPH_MIB
+        observed = self._ledger.recall("size", self.server.address, model.weights, str(context))
+        free_ram = psutil.virtual_memory().available // MIB if self.server.is_local else None
+        return LlmNeed(model.name, model.weights, context, observed or estimate, free_ram)
+
+    def ready(self) -> LlmPlan:
+        """Plans and loads in one step. It runs before every prompt, since models come and go between two."""
+        try:
+            need = self.need()
+        except LlmUnavailable as error:
+            if not error.absent or not self._policy.use_resident_llm:
+                raise
+            plan = borrow(Snapshot(residents=self.residents()), self._policy, f"Ollama lacks {self._policy.llm}")
+            if plan is None:
+                raise
+        else:
+            plan = self._place(need)
+        if not plan.resident or plan.resident.vram_mib or not plan.resident.ours:  # Our own was explained on loading.
+            self._say(plan.reason if plan.fallback else None)
+        return plan
+
+    def generate(self, plan: LlmPlan, request: dict[str, Any], working_s: float) -> dict[str, Any]:
+        options = {"num_ctx": plan.context, **({"num_gpu": 0} if plan.on_cpu else {}), **request.get("options", {})}
+        body = {**request, "model": plan.model, "options": options, "stream": False}
+        weights_mib = self.server.installed(plan.model).weights_mib
+        deadline_s = LOAD_S + weights_mib / DISK_MIB_PER_S + working_s
+        if plan.resident and not plan.resident.ours:
+            # Left out, keep_alive stays what its owner chose, unless the call reloads the model.
+            keep = {"keep_alive": -1} if plan.resident.pinned else {}
+            return self.server.call("/api/generate", body | keep, deadline_s)
+        with self._leased(plan.resident.name if plan.resident else plan.model, deadline_s):
+            return self.server.call("/api/generate", body | {"keep_alive": self._keep_alive_s}, deadline_s)
+
+    def unload(self, resident: Resident) -> None:
+        """Returns when the memory is really free, or when waiting longer is no use."""
+        before_mib = _free_mib()
+        if not self.server.unload(resident.name, UNLOAD_S):
+            return
+        self._lease(resident.name, 0)
+        if before_mib is not None and self.server.is_local:
+            end = time.monotonic() + FREED_S
+            while (_free_mib() or 0) < before_mib + 0.8 * resident.vram_mib and time.monotonic() < end:
+                time.sleep(0.05)
+
+    def leave(self) -> None:
+        """Unloads our model, unless another living ramble used it last. What fails here, keep_alive does later."""
+        try:
+            leases = self._leases().items()
+            done = [
+                name for name, lease in leases if lease["pid"] == os.getpid() or not psutil.pid_exists(lease["pid"])
+            ]
+            for resident in self.residents() if done else ():
+                if resident.ours and resident.name in done:
+                    self.unload(resident)
+        except LlmUnavailable:
+            pass
+
+    def _place(self, need: LlmNeed) -> LlmPlan:
+        asked = self._reloaded
+        while True:
+            residents, is_local = self.residents(), self.server.is_local
+            with self._ledger.locked():
+                bookings = self._ledger.bookings()
+                snapshot = replace(read_cards(), residents=residents, bookings=bookings, ollama_is_local=is_local)
+                step = plan_llm(snapshot, replace(need, stuck=asked), self._policy)
+                if isinstance(step, LlmPlan) and not step.resident:
+                    slot = self._ledger.book(Booking(os.getpid(), step.card, need.card_mib))
+                    break
+            if isinstance(step, Refuse):
+                raise LlmUnavailable(step.reason)
+            if not isinstance(step, Unload):
+                return step
+            self._say(step.reason)
+            asked |= {step.model}
+            self.unload(next(each for each in residents if each.name == step.model))
+        try:
+            return self._load(step, need, snapshot)
+        finally:
+            slot.close()
+
+    def _load(self, plan: LlmPlan, need: LlmNeed, before: Snapshot) -> LlmPlan:
+        if plan.fallback:
+            self._say(plan.reason)
+        self.generate(plan, {}, working_s=0)
+        after = self.residents()
+        names = {each.name for each in after}
+        gone = [each for each in before.residents if each.name not in names and not each.ours]
+        if evicted := ", ".join(each.name for each in gone if each.expires_in_s > LOAD_S):
+            self._say(f"Ollama evicted {evicted} to load {plan.model}. Is OLLAMA_MAX_LOADED_MODELS set to 1?")
+        loaded = need.among(after)
+        if loaded is None:
+            return plan
+        if loaded.vram_mib == loaded.size_mib:
+            self._ledger.note("size", self.server.address, need.weights, str(need.context), value=loaded.size_mib)
+        elif not plan.on_cpu and (plan.card or loaded.vram_mib):
+            if any(need.card_mib <= before.room_mib(card) for card in before.cards):
+                self._reloaded |= {loaded.name}  # It should have fitted, so loading it again would not help.
+            self._say(spill(loaded))
+            return replace(plan, resident=loaded, reason=spill(loaded), fallback=True)
+        return replace(plan, resident=loaded)
+
+    def _leases(self) -> dict[str, dict[str, Any]]:
+        leases = (self._ledger.recall("leases") or {}).get(self.server.address, {})
+        return {name: lease for name, lease in leases.items() if lease["until"] + CLOCK_SLACK_S > time.time()}
+
+    @contextmanager
+    def _leased(self, name: str, deadline_s: float) -> Iterator[None]:
+        """Written before the call as well, so that a model loaded by a ramble that was killed is still known."""
+        self._lease(name, deadline_s + self._keep_alive_s)
+        try:
+            yield
+        finally:
+            self._lease(name, self._keep_alive_s)
+
+    def _lease(self, name: str, seconds: float) -> None:
+        with self._ledger.locked():
+            leases = {other: lease for other, lease in self._leases().items() if other != name}
+            if seconds:
+                leases[name] = {"until": time.time() + seconds, "pid": os.getpid()}
+            servers = (self._ledger.recall("leases") or {}) | {self.server.address: leases}
+            self._ledger.note("leases", value={address: held for address, held in servers.items() if held})
+
+
+def _free_mib() -> int | None:
+    cards = read_cards().cards
+    return sum(card.free_mib for card in cards) if cards else None
