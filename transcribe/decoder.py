@@ -147,7 +147,7 @@ class _Run:
 
 def _mono(frame: av.AudioFrame) -> np.ndarray:
     """The channels' mean, with any that oppose the loudest turned over so that they cannot cancel it."""
-    channels = np.nan_to_num(frame.to_ndarray().reshape(frame.samples, -1), posinf=0, neginf=0)
+    channels: np.ndarray = np.nan_to_num(frame.to_ndarray().reshape(frame.samples, -1), posinf=0, neginf=0)
     if channels.shape[1] == 1:
         return channels[:, 0]
     products = channels.T @ channels

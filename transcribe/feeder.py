@@ -122,7 +122,7 @@ class Feeder:
         except AudioError as error:
             self._report(Rejected(order.number, str(error)))
         else:
-            duration_s, losses = (decoder.duration_s, decoder.losses) if decoder else (np.size(audio) / RATE, ())
+            duration_s, losses = (decoder.duration_s, decoder.losses) if decoder else (sum(map(len, blocks)) / RATE, ())
             self._report(Ended(order.number, count, duration_s, losses))
 
 

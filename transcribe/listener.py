@@ -1,17 +1,141 @@
 """From a batch of windows to their words: a quick reading of all, and a careful one where that falls short."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
+import numpy as np
+
+from transcribe import doubt
 from transcribe.feeder import Window
-from transcribe.messages import Heard, Word
-from transcribe.speech import FRAME_S
+from transcribe.language import has_rival
+from transcribe.messages import Heard, Span, Word, between
+from transcribe.reading import Reading
+from transcribe.speech import FRAME_S, Speech
 from transcribe.whisper import Features, Whisper
 
+_ROUNDS = 2  # Enough to take three languages or voices apart.
+_FILLERS = {"ah", "eh", "er", "ha", "hm", "hmm", "huh", "mm", "oh", "uh", "um"}
+_LANGUAGE_PAUSE_S = 0.7
+_SNAP = round(1.5 / FRAME_S)
+_CONVINCING = 0.6
+_WORTH_CHANGING = 0.3  # In `_merit`, about one fairly sure word.
 
-def listen(whisper: Whisper, features: Features, windows: Sequence[Window], alive: Callable[[], None]) -> list[Heard]:
-    heard = []
-    for window, reading in zip(windows, whisper.read(windows, alive), strict=True):
-        speech = reading.speech
-        words = tuple(Word(*speech.seconds(w.start, w.end), w.text, w.probability) for w in reading.words)
-        heard.append(Heard(window.number, speech.span, words, {reading.language: speech.voiced.sum() * FRAME_S}))
-    return heard
+
+@dataclass(frozen=True)
+class Listener:
+    whisper: Whisper
+    features: Features
+    alive: Callable[[], None]
+
+    def listen(self, windows: Sequence[Window]) -> list[Heard]:
+        readings = self._improve(windows, self.whisper.read(windows, self.alive), _ROUNDS)
+        return [_heard(window, parts) for window, parts in zip(windows, readings, strict=True)]
+
+    def _improve(self, windows: Sequence[Window], readings: list[Reading], rounds: int) -> list[list[Reading]]:
+        """For each window, its reading or two better ones.
+
+        What is suspect is heard alone, where another voice or language cannot drown it. If that helps, the rest is
+        heard again too, since the first reading's words cannot be divided between the two with certainty.
+        """
+        best = [[reading] for reading in readings]
+        masks = {index: mask for index, reading in enumerate(readings) if rounds and (mask := _suspect(reading)).any()}
+        alone = self._reread(windows, readings, masks, rounds)
+        helped = [index for index in masks if _is_better(alone[index], readings[index], masks[index])]
+        others = {index: ~masks[index] for index in helped if readings[index].speech.voiced[~masks[index]].any()}
+        rest = self._reread(windows, readings, others, rounds)
+        for index in helped:
+            parts = alone[index] + rest.get(index, [])
+            if _is_better(parts, readings[index], np.ones_like(masks[index])):
+                best[index] = parts
+        return best
+
+    def _reread(
+        self, windows: Sequence[Window], readings: list[Reading], masks: dict[int, np.ndarray], rounds: int
+    ) -> dict[int, list[Reading]]:
+        if not masks:
+            return {}
+        parts = []
+        for index, mask in masks.items():
+            window, speech = windows[index], readings[index].speech[mask]
+            job = replace(window.job, usual_language=window.job.usual_language or readings[index].language)
+            parts.append(Window(window.number, job, speech, self.features(speech)))
+        again = self.whisper.read(parts, self.alive, careful=True)
+        # Only a part that still lacks words is worth another round.
+        lacking = [place for place, reading in enumerate(again) if doubt.unheard(reading) or reading.ran_out]
+        improved = self._improve([parts[place] for place in lacking], [again[place] for place in lacking], rounds - 1)
+        better = dict(zip(lacking, improved, strict=True))
+        return {index: better.get(place, [again[place]]) for place, index in enumerate(masks)}
+
+
+def _suspect(reading: Reading) -> np.ndarray:
+    """The frames to hear again, from the middle of one pause to the middle of another."""
+    speech = reading.speech
+    spans = [*doubt.gaps(reading), *doubt.guesses(reading)]
+    if has_rival(reading.odds, reading.language) and not spans:
+        spans = _least_sure(reading)
+    if spans:
+        spans += [(passage.start, passage.end) for passage in reading.passages if not passage.words]
+    mask = np.zeros(len(speech), bool)
+    for start, end in spans if speech.voiced.any() else []:
+        mask[_pause_near(speech, start) : _pause_near(speech, end)] = True
+    if mask.all() and len(speech) > 10 / FRAME_S:  # Hearing all of it again would fail in the same way.
+        mask[: _pause_near(speech, len(speech) // 2)] = False
+    return mask
+
+
+def _least_sure(reading: Reading) -> list[tuple[int, int]]:
+    """Whisper translates what is not in the language it was told, with less confidence than it transcribes."""
+    turns = [turn for turn in reading.speech.passages(_LANGUAGE_PAUSE_S) if reading.voice(*turn)[0] >= 1]
+    sure = [doubt.confidence([word for word in reading.words if start < word.end <= end]) for start, end in turns]
+    return [turns[sure.index(min(sure))]] if len(turns) > 1 else []
+
+
+def _pause_near(speech: Speech, frame: int) -> int:
+    passages = speech.passages(0)
+    pauses = [(0, passages[0][0], 0), (passages[-1][1], len(speech), len(speech))]
+    pauses += [(end, start, (end + start) // 2) for (_, end), (start, _) in pairwise(passages)]
+    distance, cut = min((max(start - frame, frame - end), cut) for start, end, cut in pauses)
+    return cut if distance <= _SNAP else frame
+
+
+def _is_better(parts: list[Reading], first: Reading, mask: np.ndarray) -> bool:
+    # Asked twice, Whisper finds something to say about any noise, so words in place of noise have to be convincing.
+    if (
+        doubt.seems_noise(first, mask)
+        and doubt.confidence([word for part in parts for word in part.words]) < _CONVINCING
+    ):
+        return False
+    merit = sum(_merit(part, np.ones(len(part.speech), bool)) for part in parts)
+    # A fluent translation can score as well as the words that were said.
+    other_language = any(part.language != first.language and part.odds[part.language] > 0.9 for part in parts)
+    return merit > (0 if other_language else _merit(first, mask) + _WORTH_CHANGING)
+
+
+def _merit(reading: Reading, mask: np.ndarray) -> float:
+    """Sure words count for a reading and guessed ones against it. A loop counts as one bad guess."""
+    words = [
+        (word, mark) for word, mark in zip(reading.words, doubt.doubtful(reading), strict=True) if mask[word.end - 1]
+    ]
+    said = [word for word, mark in words if not mark and doubt.plain([word]) not in _FILLERS]
+    return sum(word.probability - 0.3 for word in said) - any(mark for _, mark in words)
+
+
+def _heard(window: Window, readings: list[Reading]) -> Heard:
+    words: list[Word] = []
+    lost: list[Span] = []
+    frames: Counter[str] = Counter()
+    for reading in readings:
+        speech, marks = reading.speech, doubt.doubtful(reading)
+        for word, mark in zip(reading.words, marks, strict=True):
+            words.append(Word(*speech.seconds(word.start, word.end), word.text, mark))
+            frames[reading.language] += (word.end - word.start) * (not mark)
+        if not marks or not all(marks):
+            lost += [speech.seconds(*gap) for gap in doubt.unheard(reading)]
+    words.sort(key=lambda word: word.start_s)
+    warnings = [f"Speech from {between(*span)} may be missing words; listen to it." for span in sorted(lost)]
+    if marked := [word for word in words if word.doubtful]:
+        span = between(marked[0].start_s, marked[-1].end_s)
+        warnings.append(f"Text from {span} is probably not speech; it stays in the transcript, marked as doubtful.")
+    return Heard(window.number, window.speech.span, tuple(words), dict(+frames), tuple(warnings))

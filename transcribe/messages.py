@@ -55,7 +55,6 @@ class Word:
     start_s: float
     end_s: float
     text: str  # With the space before it, if there is one.
-    probability: float
     doubtful: bool = False
 
 
@@ -66,7 +65,7 @@ class Heard:
     number: int
     span: Span
     words: tuple[Word, ...]
-    speech_s: dict[str, float]  # By language.
+    languages: dict[str, int]  # How much was said in each.
     warnings: tuple[str, ...] = ()
 
 

@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Pipe
+from pathlib import Path
 
 import psutil
 
@@ -25,11 +26,6 @@ class WorkerProcess:
     """It has a process group of its own, which Ctrl-C on the terminal does not reach."""
 
     def __init__(self, setup: Setup, plan: WhisperPlan) -> None:
-        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
-        if plan.device == "cuda":
-            environment |= cuda_environment()
-        if plan.card is not None:
-            environment["CUDA_VISIBLE_DEVICES"] = plan.card
         quiet = subprocess.DEVNULL
         self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0)
         ours, theirs = Pipe()
@@ -39,7 +35,7 @@ class WorkerProcess:
                 stdin=quiet,
                 stdout=quiet,
                 stderr=subprocess.PIPE,
-                env=environment,
+                env=_environment(plan),
                 pass_fds=[theirs.fileno()],
                 process_group=self._guard.pid,
             )
@@ -95,6 +91,20 @@ class WorkerProcess:
             for line in lines:
                 if text := line.decode(errors="replace").strip():
                     self._last_error = f": {text[:200]}"
+
+
+def _environment(plan: WhisperPlan) -> dict[str, str]:
+    # The encoder's buffers are mapped afresh for every window: without huge pages, a third of its time is page faults.
+    tuning = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+    # CTranslate2 leaves AVX-512 off because early CPUs slowed down under it. Those with VBMI do not, and gain a fifth.
+    if sys.platform == "linux" and b"avx512vbmi" in Path("/proc/cpuinfo").read_bytes():
+        tuning["CT2_FORCE_CPU_ISA"] = "AVX512"
+    environment = {**tuning, **os.environ, "OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+    if plan.device == "cuda":
+        environment |= cuda_environment()
+    if plan.card is not None:
+        environment["CUDA_VISIBLE_DEVICES"] = plan.card
+    return environment
 
 
 class StallWatch:

@@ -16,7 +16,7 @@ FRAME = 512  # Samples; the detector's unit, and so everything's here.
 FRAME_S = FRAME / RATE
 WINDOW = 30 * RATE // FRAME
 VOICED = 0.3  # Generous: a word that is left out here is never heard.
-_SURE = 0.5  # A passage must reach this somewhere.
+_SURE, _SURE_FRAMES = 0.6, 3  # Less than this in a whole window is a knock or a gust.
 _CONTEXT = 64  # Samples of the frame before, which the detector wants too.
 _CHUNK = round(8 / FRAME_S)
 _PAD = round(0.32 / FRAME_S)
@@ -85,7 +85,7 @@ def windows(blocks: Iterable[np.ndarray]) -> Iterator[Speech | None]:
 
 
 def _if_speech(window: Speech) -> Iterator[Speech]:
-    if len(window) and window.voice.max() >= _SURE:
+    if np.count_nonzero(window.voice >= _SURE) >= _SURE_FRAMES:
         yield window
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 class Stopwatch:
     def __init__(self) -> None:
-        self._seconds: dict[str, float] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
         self._lock = threading.Lock()
         self._thread = threading.local()
 
@@ -44,5 +44,5 @@ class Stopwatch:
 
     def take(self) -> dict[str, float]:
         with self._lock:
-            seconds, self._seconds = dict(self._seconds), Counter()
+            seconds, self._seconds = dict(self._seconds), defaultdict(float)
         return seconds

@@ -40,12 +40,12 @@ class Task:
         if not self.ended or self.received < self.ended.windows:
             return
         self.heard.sort(key=lambda window: window.span)
-        speech_s: Counter[str] = Counter()
+        languages: Counter[str] = Counter()
         for window in self.heard:
-            speech_s.update(window.speech_s)
+            languages.update(window.languages)
         self.result = Transcript(
             utterances(self.heard, self.job.vocabulary),
-            max(speech_s, key=speech_s.__getitem__, default=None),
+            max(languages, key=languages.__getitem__, default=None),
             round(self.ended.duration_s, 2),
             model,
             device,

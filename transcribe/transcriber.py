@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
@@ -38,7 +38,7 @@ class Transcriber:
         self._changed = threading.Condition()  # Guards everything below.
         self._tasks: dict[int, Task] = {}
         self._numbers = itertools.count(1)
-        self._timings: dict[str, float] = Counter()
+        self._timings: dict[str, float] = defaultdict(float)
         self._supervisor: threading.Thread | None = None
         self._worker: WorkerProcess | None = None
         self._error: Exception | None = None

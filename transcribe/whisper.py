@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +16,7 @@ from transcribe.feeder import Window
 from transcribe.job import Job
 from transcribe.language import choose_language
 from transcribe.messages import Setup
+from transcribe.reading import Aligned, Reading
 from transcribe.speech import FRAME, FRAME_S, Speech
 from transcribe.stopwatch import Stopwatch
 
@@ -25,29 +25,8 @@ _HOP = 160
 _ALIGNMENT_STEP_S = 0.02
 _MAX_TOKENS = 448
 _MAX_NAME_TOKENS = 150
+_PUNCTUATION = {".", ",", "?", "!", "...", ";", ":", '."', ',"', '?"', '"'}
 _UNSPACED = {"ja", "lo", "my", "th", "yue", "zh"}
-
-
-@dataclass(frozen=True)
-class Aligned:
-    """A word, in frames of its window."""
-
-    text: str
-    start: int
-    end: int
-    probability: float  # Without the vocabulary's names, which make noise look like speech.
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What one pass made of one window."""
-
-    speech: Speech
-    language: str
-    languages: dict[str, float]  # What detection said, of those allowed.
-    words: list[Aligned]
-    log_probability: float  # Mean over tokens.
-    no_speech: float
 
 
 class Features:
@@ -69,7 +48,7 @@ class Whisper:
         self._model = ctranslate2.models.Whisper(
             str(setup.model), setup.device, compute_type=setup.compute_type, inter_threads=lanes, intra_threads=threads
         )
-        self._tokenizer = Tokenizer.from_file(str(setup.model / "tokenizer.json"))
+        self._tokenizer: Any = Tokenizer.from_file(str(setup.model / "tokenizer.json"))
         self._stopwatch = stopwatch
         self._names_prompt = lru_cache(maxsize=4)(self._encode_names)
 
@@ -83,26 +62,29 @@ class Whisper:
     def read(self, windows: Sequence[Window], alive: Callable[[], None], *, careful: bool = False) -> list[Reading]:
         """The windows share one vocabulary. The encoder runs once, and the other steps use its output."""
         with self._stopwatch.stage("encode"):
-            features = ctranslate2.StorageView.from_array(np.stack([window.features for window in windows]))
-            encoded = self._model.encode(features)
+            encoded = self._encode([window.features for window in windows])
         alive()
         with self._stopwatch.stage("language"):
             detected = self._detect(encoded, windows)
-            languages = [
-                choose_language(odds, window.job.usual_language, window.speech.voiced.sum() * FRAME_S)
-                for odds, window in zip(detected, windows, strict=True)
-            ]
+        languages = [
+            choose_language(odds, each.job.usual_language) for odds, each in zip(detected, windows, strict=True)
+        ]
         with self._stopwatch.stage("generate"):
-            results = self._generate(encoded, windows, languages, careful)
+            texts, limit = self._generate(encoded, windows, languages, careful)
         alive()
         with self._stopwatch.stage("align"):
-            words = self._align(encoded, windows, languages, results)
+            words = self._align(encoded, windows, languages, texts)
         return [
-            Reading(window.speech, language, odds, aligned, result.scores[0], result.no_speech_prob)
-            for window, language, odds, aligned, result in zip(
-                windows, languages, detected, words, results, strict=True
-            )
+            Reading(window.speech, language, odds, aligned, len(text) >= limit)
+            for window, language, odds, aligned, text in zip(windows, languages, detected, words, texts, strict=True)
         ]
+
+    def _encode(self, features: list[np.ndarray]) -> Any:
+        view = ctranslate2.StorageView.from_array
+        if self._model.device != "cpu":
+            return self._model.encode(view(np.stack(features)))
+        # On a CPU one at a time is no slower, and takes a quarter of the memory.
+        return view(np.concatenate([np.array(self._model.encode(view(each[None]))) for each in features]))
 
     def _detect(self, encoded: Any, windows: Sequence[Window]) -> list[dict[str, float]]:
         allowed = [window.job.languages if self._model.is_multilingual else ("en",) for window in windows]
@@ -113,34 +95,38 @@ class Whisper:
             for found, languages in zip(self._model.detect_language(encoded), allowed, strict=True)
         ]
 
-    def _generate(self, encoded: Any, windows: Sequence[Window], languages: list[str], careful: bool) -> list[Any]:
+    def _generate(
+        self, encoded: Any, windows: Sequence[Window], languages: list[str], careful: bool
+    ) -> tuple[list[list[int]], int]:
+        """Each window's tokens, and the most that one could have."""
         names = self._names_prompt(windows[0].job.vocabulary.names)
         prompts = [[*names, *self._start(language), self._token("notimestamps")] for language in languages]
-        # Nobody says this much, so a loop in a short window is cut short. Half of max_length may be generated.
+        # Nobody says this much, so a loop in a short window is cut short.
         longest_s = max(len(window.speech) for window in windows) * FRAME_S
-        return list(
-            self._model.generate(
-                encoded,
-                prompts,
-                beam_size=5 if careful else 1,
-                max_length=min(_MAX_TOKENS, len(prompts[0]) + 2 * math.ceil(24 + 20 * longest_s)),
-                return_scores=True,
-                return_no_speech_prob=True,
-            )
-        )
+        limit = min(_MAX_TOKENS // 2, math.ceil(24 + 20 * longest_s))
+        # CTranslate2 generates at most half of max_length, and at most what the prompt leaves of it.
+        max_length = min(_MAX_TOKENS, limit + max(limit, len(prompts[0])))
+        results = self._model.generate(encoded, prompts, beam_size=5 if careful else 1, max_length=max_length)
+        end = self._token("endoftext")
+        return [[token for token in result.sequences_ids[0] if token < end] for result in results], limit
 
     def _align(
-        self, encoded: Any, windows: Sequence[Window], languages: list[str], results: list[Any]
+        self, encoded: Any, windows: Sequence[Window], languages: list[str], texts: list[list[int]]
     ) -> list[list[Aligned]]:
         end = self._token("endoftext")
-        texts = [[token for token in result.sequences_ids[0] if token < end] for result in results]
         frames = [len(window.speech) * FRAME // _HOP for window in windows]
         words: list[list[Aligned]] = [[] for _ in windows]
         for language in set(languages):  # One call takes one language.
             tokens = [
                 text if text and other == language else [end] for text, other in zip(texts, languages, strict=True)
             ]
-            found = self._model.align(encoded, self._start(language), tokens, frames, median_filter_width=7)
+            found = self._model.align(
+                encoded,
+                self._start(language),
+                tokens,
+                frames,
+                median_filter_width=7,
+            )
             for index, text in enumerate(texts):
                 if text and languages[index] == language:
                     words[index] = self._words(text, found[index], language, len(windows[index].speech))
@@ -158,8 +144,12 @@ class Whisper:
             if spaced or language in _UNSPACED:
                 text = self._tokenizer.decode(tokens[first:last])
                 if spaced or not text.endswith("\ufffd"):  # A character may take several tokens.
-                    probability = sum(probabilities[first:last]) / (last - first)
-                    words.append(Aligned(text, starts[first], max(starts[last], starts[first] + 1), probability))
+                    # Punctuation is aligned to the pause after a word, and says nothing about how sure that word is.
+                    said = last
+                    while said > first + 1 and pieces[said - 1] in _PUNCTUATION:
+                        said -= 1
+                    probability = sum(probabilities[first:said]) / (said - first)
+                    words.append(Aligned(text, starts[first], max(starts[said], starts[first] + 1), probability))
                     first = last
         return words
 

@@ -13,7 +13,7 @@ import numpy as np
 from models import ModelError
 from transcribe.feeder import Feeder, Window
 from transcribe.job import Job
-from transcribe.listener import listen
+from transcribe.listener import Listener
 from transcribe.messages import Batch, Failed, Order, Ready, Report, Setup, Working
 from transcribe.speech import FRAME, Speech
 from transcribe.stopwatch import Stopwatch
@@ -59,7 +59,7 @@ class Worker:
 
     def _lane(self, feeder: Feeder, whisper: Whisper, features: Features) -> None:
         for windows in feeder.batches():
-            heard = listen(whisper, features, windows, partial(self._report, Working(windows[0].number)))
+            heard = Listener(whisper, features, partial(self._report, Working(windows[0].number))).listen(windows)
             self._report(Batch(tuple(heard), self._stopwatch.take()))
 
     def _report(self, report: Report) -> None:

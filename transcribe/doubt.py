@@ -1,0 +1,142 @@
+"""Judges a reading: which words were probably never said, and which speech got no words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import fmean
+
+import numpy as np
+
+from transcribe.punctuation import ends_sentence
+from transcribe.reading import Aligned, Reading
+from transcribe.speech import FRAME_S
+
+# The detector averages 0.8 or more on a voice, and up to 0.67 on cafe babble, where Whisper's words average 0.3.
+# Each measure alone also condemns real speech (a distant voice, a strong accent), so doubt takes two.
+_CLEAR_VOICE = 0.75
+_GUESSING = 0.45
+_BABBLE = 0.25
+_FASTEST, _SLOWEST = 35, 4  # Bytes of text in a second of voice; 15 is usual.
+_LONG_GAP_S = 1.5
+_SHORT_WORD_S = 0.3
+_LONGEST_LOOP = 30  # Words.
+_STUTTER = re.compile(r"(\D{1,4}?)\1{9}")
+
+# What Whisper learnt to write under the silent ends of videos.
+_OUTRO = re.compile(
+    r"(and )?(thanks?( you)?( all| guys| so much| very much)* for (watching|listening)( this video| and .*)?"
+    r"|(please |don t forget to )?(like( and)? |share )*subscribe( to (my|the|our) channel.*)?"
+    r"|(i ll |we ll )?see you (guys )?(in the next (video|one|episode)|next time)"
+    r"|(subtitles|captions|captioning|transcribed|transcription|translated) by .*|.*amara org.*"
+    r"|untertitel\w* (der|des|im auftrag|von) .*|(vielen )?dank\w* fürs zuschauen|sous titr\w+ .*"
+    r"|merci d avoir regardé.*|subtítulos .*|gracias por ver.*|продолжение следует|субтитры .*"
+    r"|ご視聴ありがとうございました|(谢谢|謝謝)(观看|觀看)|시청해 ?주셔서 감사합니다)"
+)
+_COURTESY = re.compile(r"thanks?( you)?( very much| so much)?|you|bye( bye)?|the end|so|oh|okay|vielen dank|gracias")
+
+
+def plain(words: Sequence[Aligned]) -> str:
+    return " ".join(re.findall(r"\w+", "".join(word.text for word in words).casefold()))
+
+
+def confidence(words: Sequence[Aligned]) -> float:
+    return fmean(word.probability for word in words) if words else 0.0
+
+
+def doubtful(reading: Reading) -> list[bool]:
+    """For each of the reading's words."""
+    marks = looped(reading)
+    for start, end in _sentences(reading.words):
+        if _invented(reading, reading.words[start:end], any(marks[start:end])):
+            marks[start:end] = [True] * (end - start)
+    return marks
+
+
+def looped(reading: Reading) -> list[bool]:
+    """Repeats that nobody said. People repeat themselves too, but in a clear voice, at a human pace, and they stop."""
+    words = reading.words
+    marks = [bool(_STUTTER.search(word.text)) for word in words]
+    for start, end in _repeats([word.text.strip(" .,!?").casefold() for word in words]):
+        seconds, voice = reading.voice(words[start].start, words[end - 1].end)
+        endless = reading.ran_out and end >= len(words) - 1
+        if endless or voice < _CLEAR_VOICE or _length(words[start:end]) > _FASTEST * seconds:
+            marks[start:end] = [True] * (end - start)
+    return marks
+
+
+def gaps(reading: Reading) -> Iterator[tuple[int, int]]:
+    """Frames where a clear voice has no words, or far too few."""
+    for passage in reading.passages:
+        seconds, voice = reading.voice(passage.start, passage.end)
+        if not passage.words:
+            if seconds * voice >= _LONG_GAP_S * _CLEAR_VOICE or (seconds >= _SHORT_WORD_S and voice >= _CLEAR_VOICE):
+                yield passage.start, passage.end
+        elif seconds >= _LONG_GAP_S and _length(passage.words) < _SLOWEST * seconds:
+            yield passage.start, passage.end
+        else:
+            edges = [passage.start, *(max(passage.start, word.start) for word in passage.words[1:]), passage.end]
+            for word, (start, end) in zip(passage.words, pairwise(edges), strict=True):
+                if (end - start) * FRAME_S > _LONG_GAP_S + _length([word]) / 10:
+                    yield start, end
+
+
+def guesses(reading: Reading) -> Iterator[tuple[int, int]]:
+    """Frames whose words Whisper is unsure of, or looped on."""
+    for passage in reading.passages:
+        if len(passage.words) > 2 and confidence(passage.words) < _GUESSING:
+            yield passage.start, passage.end
+    for word, mark in zip(reading.words, looped(reading), strict=True):
+        if mark:
+            yield word.start, len(reading.speech)  # What came after a loop began was not heard.
+            return
+
+
+def seems_noise(reading: Reading, mask: np.ndarray) -> bool:
+    """Whether these frames have no clear voice, or a crowd's, of which Whisper made next to nothing."""
+    speech = reading.speech
+    voice = speech.voice[mask & speech.voiced]
+    return not len(voice) or voice.mean() < _CLEAR_VOICE or 0 < confidence(reading.words) < _BABBLE
+
+
+def unheard(reading: Reading) -> list[tuple[int, int]]:
+    """The gaps that are too long to be an "um" or a cough."""
+    return [gap for gap in gaps(reading) if reading.voice(*gap)[0] >= _LONG_GAP_S]
+
+
+def _invented(reading: Reading, sentence: Sequence[Aligned], loops: bool) -> bool:
+    seconds, voice = reading.voice(sentence[0].start, sentence[-1].end)
+    sure, text = confidence(sentence), plain(sentence)
+    hurried = _length(sentence) > _FASTEST * seconds
+    if not text:
+        return True
+    if _OUTRO.fullmatch(text):
+        return hurried or voice < 0.85 or sure < 0.7
+    if _COURTESY.fullmatch(text) and (voice < 0.6 or sure < 0.1):
+        return True
+    if voice < _CLEAR_VOICE:
+        return loops or sure < _GUESSING
+    return sure < _GUESSING and (hurried or (sure < _BABBLE and _length(sentence) < _SLOWEST * seconds))
+
+
+def _length(words: Sequence[Aligned]) -> int:
+    """Roughly how much there is to say: UTF-8 gives a syllable of Chinese three bytes, and a digit is a word."""
+    text = "".join(word.text for word in words)
+    return len(text.encode()) + 3 * sum(map(str.isdigit, text))
+
+
+def _sentences(words: Sequence[Aligned]) -> Iterator[tuple[int, int]]:
+    ends = [end for end, (word, after) in enumerate(pairwise(words), 1) if ends_sentence(word.text, after.text)]
+    return pairwise([0, *ends, len(words)] if words else [])
+
+
+def _repeats(words: list[str]) -> Iterator[tuple[int, int]]:
+    """Runs that say the words before them again, twice over or more."""
+    if len(words) - len(set(pairwise(words))) < 4:
+        return
+    for period in range(1, min(_LONGEST_LOOP, len(words) // 3) + 1):
+        start = period
+        for end in range(period, len(words) + 1):
+            if end == len(words) or words[end] != words[end - period]:
+                if end - start >= max(4, 2 * period):
+                    yield start, end
+                start = end + 1
