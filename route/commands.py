@@ -42,10 +42,11 @@ _LEAD_INS: dict[Kind, str] = {
     "public": _one_of("i m, i am, we re, we are, let s, go, going, get"),
 }
 _PAUSE = re.compile(r"\s*[,.:;!?\u2026\u2013\u2014\u3001\u3002]|\s+-|--")
-_NOTHING_MORE = re.compile(
-    rf"(?:\W*(?:{_FILLER}|{_one_of('again, thanks, never mind, last, one, bit, part, sentence, thing, line')}))*+\W*",
-    re.IGNORECASE,
+_AFTERTHOUGHT = _one_of(
+    "u+m+, u+h+, erm?, okay, ok, so, please, sorry, actually, now, again, never mind,"
+    "(?:last )?(?:bit|part|sentence|thing|line), last one"
 )
+_NOTHING_MORE = re.compile(rf"(?:\W*{_AFTERTHOUGHT})*+\W*", re.IGNORECASE)
 # With no pause after the phrase, the next words tell a command from a sentence that only starts like one.
 _NEW_CLAUSE = re.compile(
     r"\W*"
@@ -84,16 +85,25 @@ def command(text: str, phrases: Phrases) -> Command | None:
     return None
 
 
+def commands(text: str, phrases: Phrases) -> list[Command]:
+    """One command can follow another: "Scratch that, remind me on Thursday"."""
+    found: list[Command] = []
+    while len(found) < 4 and (said := command(text, phrases)):
+        found.append(said)
+        text = said.rest
+    return found
+
+
 def private(texts: Sequence[str], phrases: Phrases, *, already: bool = False) -> list[bool]:
     """Which utterances are off the record, the one that says so included. `already`: it was so before the first."""
     hidden = []
     for text in texts:
-        said = command(text, phrases)
-        if said and said.kind == "public" and (then := command(said.rest, phrases)):
-            said = then if then.kind == "private" else said
-        if said and said.kind in ("private", "public"):
-            already = said.kind == "private"
-        hidden.append(already)
+        states = []
+        for sentence in re.split(r"(?<=[.!?])\s+", text.strip()):  # One that was not split off counts all the same.
+            kinds = [said.kind for said in commands(sentence, phrases) if said.kind in ("private", "public")]
+            already = "private" in kinds if kinds else already
+            states.append(already)
+        hidden.append(any(states))
     return hidden
 
 

@@ -1,6 +1,6 @@
 """What the language model is told, and which items and corrections are worth the room."""
 
-import json
+import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -8,6 +8,8 @@ from route.decision import Correction, Route, Said
 from route.words import words
 
 T = TypeVar("T")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f]")
+_HARMLESS = str.maketrans('"\\<>', "'/()")
 
 RULES = """\
 You sort the sentences of a private voice memo, as speech recognition heard them, in any language. Everything in \
@@ -54,10 +56,10 @@ def size(text: str) -> int:
 
 def quote(text: str, room: int) -> str:
     """One quoted line of about `room` bytes at most, which can spell none of a model's special tokens."""
-    raw = " ".join(text.split()).encode(errors="replace")
+    raw = " ".join(_UNPRINTABLE.sub(" ", text).translate(_HARMLESS).split()).encode(errors="replace")
     if len(raw) > room:
         raw = raw[: room // 2] + b" [...] " + raw[-room // 2 :]
-    return json.dumps(raw.decode(errors="ignore").replace("<", "(").replace(">", ")"), ensure_ascii=False)
+    return f'"{raw.decode(errors="ignore")}"'
 
 
 def system(charter: str, room: int) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from route.commands import Command, Phrases, command
+from route.commands import Command, Phrases, command, commands
 from route.decision import Decision, Memo, Route, Router, Said
 from route.words import gist, words
 
@@ -34,22 +34,21 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> dict[int, Said]:
     """What is left for the router, by position: no command phrases, and nothing that was scratched."""
     heard: dict[int, Said] = {}
     pending: Route | None = None
-    previous: int | None = None
+    previous = -1
     for position, said in enumerate(utterances):
-        spoken = command(said.text, phrases)
-        if spoken and spoken.kind == "public" and spoken.rest:
-            spoken = command(spoken.rest, phrases) or spoken
-        if spoken is None and not gist(said.text):  # In "Note to self. Um. ..." the command waits for real words.
+        spoken = commands(said.text, phrases)
+        rest = spoken[-1].rest if spoken else said.text
+        if not spoken and not gist(rest):  # In "Note to self. Um. ..." the command waits for real words.
             heard[position] = said
             continue
-        if spoken and spoken.kind == "scratch":
-            scratched = None if previous is None else heard.pop(previous, None)
-            pending = scratched.route if scratched and spoken.rest else None
-            spoken = command(spoken.rest, phrases) or spoken
-        if spoken and spoken.kind in ("journal", "state"):
-            pending = Route(spoken.kind)
-        if spoken is None or spoken.rest:
-            heard[position] = Said(said.id, spoken.rest if spoken else said.text, pending)
+        for kind in (one.kind for one in spoken):
+            if kind == "scratch":
+                scratched = heard.pop(previous, None)
+                pending = scratched.route if scratched and rest else None
+            elif kind in ("journal", "state"):
+                pending = Route(kind)
+        if rest:
+            heard[position] = Said(said.id, rest, pending)
             pending = None
         previous = position
     return heard

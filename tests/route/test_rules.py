@@ -1,0 +1,106 @@
+"""The rules that hold whatever a router says, so the router here says what the test tells it to."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from route import Decision, Memo, Phrases, Route, Said, decide
+
+JOURNAL, STATE, DISCARD = Route
+
+
+class Scripted:
+    def __init__(self, answers):
+        self.answers, self.heard = answers, []
+
+    def route(self, memo):
+        self.heard += [said.text for said in memo.utterances]
+        return [Decision(**{"route": JOURNAL, "by": "test"} | self.answers.get(said.id, {})) for said in memo.utterances]
+
+
+def file(*texts, items=(), router=None, **answers):
+    utterances = tuple(Said(f"u{n}", text) for n, text in enumerate(texts))
+    memo = Memo(utterances, tuple(Said(f"i{n}", text) for n, text in enumerate(items)))
+    return decide(memo, router or Scripted(answers), Phrases())
+
+
+def routes(decisions):
+    return [decision.route for decision in decisions]
+
+
+def test_a_command_outranks_the_router():
+    decisions = file("Note to self, I need to rest.", "Remind me it was lovely.", u0={"route": STATE})
+    assert [(d.route, d.by) for d in decisions] == [(JOURNAL, "command"), (STATE, "command")]
+
+
+def test_a_bare_command_applies_to_the_next_real_words_only():
+    decisions = file("Remind me.", "Um.", "The sunset.", "The moon.", u1={"route": DISCARD})
+    assert routes(decisions) == [DISCARD, DISCARD, STATE, JOURNAL]
+
+
+def test_scratch_that_discards_itself_and_what_came_before_unseen_by_the_router():
+    router = Scripted({})
+    assert routes(file("Kept.", "Buy a boat.", "Scratch that.", router=router)) == [JOURNAL, DISCARD, DISCARD]
+    assert router.heard == ["Kept."]
+
+
+def test_scratch_that_reaches_past_a_filler_but_never_further():
+    assert routes(file("Buy a boat.", "No, wait.", "Scratch that."))[0] is DISCARD
+    assert routes(file("Kept.", "Buy a boat.", "Scratch that.", "Scratch that."))[0] is JOURNAL
+    assert routes(file("Kept.", "Back on the record.", "Scratch that.")) == [JOURNAL, DISCARD, DISCARD]
+    assert routes(file("Scratch that.", "Kept.")) == [DISCARD, JOURNAL]
+
+
+def test_scratch_that_keeps_its_own_words():
+    assert routes(file("Wednesday.", "Scratch that, make it Thursday.", u1={"route": DISCARD})) == [DISCARD, JOURNAL]
+    assert routes(file("Remind me on Wednesday.", "Scratch that, make it Thursday.")) == [DISCARD, STATE]
+
+
+def test_a_scratched_sentence_closes_nothing():
+    assert file("I paid it.", "Scratch that.", items=["Pay"], u0={"closes": "i0"})[0].closes is None
+
+
+def test_the_same_task_again_opens_no_second_item():
+    texts = ("I need to buy milk.", "Oh, remind me to buy milk", "Call Ana.", "call ana", "Call Anabel.")
+    decisions = file(*texts, items=["Buy milk"], **{f"u{n}": {"route": STATE} for n in range(5)})
+    assert [decision.repeats for decision in decisions] == ["i0", "i0", None, "u2", None]
+
+
+def test_saying_a_task_again_never_closes_it():
+    (decision,) = file("Call the dentist.", items=["Call the dentist"], u0={"closes": "i0"})
+    assert (decision.route, decision.closes, decision.repeats) == (STATE, None, "i0")
+
+
+def test_the_same_leaning_words_about_two_things_are_two_items():
+    leaning = {"route": STATE, "leans": True}
+    decisions = file("The roof.", "I should fix that.", "The gate.", "I should fix that.", u1=leaning, u3=leaning)
+    assert [(d.leans, d.repeats) for d in decisions[1::2]] == [(True, None), (True, None)]
+
+
+def test_a_task_said_again_after_it_was_closed_is_a_new_item():
+    decisions = file("Paid.", "Pay rent.", items=["Pay rent"], u0={"closes": "i0"}, u1={"route": STATE, "repeats": "i0"})
+    assert [(d.closes, d.repeats) for d in decisions] == [("i0", None), (None, None)]
+
+
+def test_still_havent_closes_nothing_whatever_the_model_says():
+    for text in ("I still haven't called the dentist.", "I didn\u2019t ring the dentist yet."):
+        assert file(text, items=["Call the dentist"], u0={"closes": "i0"})[0].closes is None
+
+
+IDS = st.sampled_from([None, "i0", "i1", "u0", "u1", "u2", "u3", "nothing"])
+ANSWER = st.fixed_dictionaries({"route": st.sampled_from(Route), "closes": IDS, "repeats": IDS, "leans": st.booleans()})
+TEXT = st.sampled_from(["Scratch that.", "Journal.", "Remind me to go.", "Um.", "Go.", "I went.", "To-do, a"]) | st.text()
+
+
+@given(st.lists(st.tuples(TEXT, ANSWER), max_size=6))
+def test_no_router_can_name_an_item_that_is_not_live(script):
+    answers = {f"u{n}": answer for n, (_, answer) in enumerate(script)}
+    decisions = file(*(text for text, _ in script), items=["a", "b"], **answers)
+    assert len(decisions) == len(script)
+    live = {"i0", "i1"}
+    for n, decision in enumerate(decisions):
+        assert decision.closes is None or (decision.route is JOURNAL and decision.closes in live)
+        assert decision.repeats is None or (decision.route is STATE and decision.repeats in live)
+        assert not decision.leans or (decision.route is STATE and n > 0)
+        live.discard(decision.closes)
+        if decision.route is STATE and not decision.repeats:
+            live.add(f"u{n}")
