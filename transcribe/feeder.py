@@ -110,8 +110,8 @@ class Feeder:
         try:
             found = windows(without(self._stopwatch.each("decode", blocks), order.skip))
             for step, speech in enumerate(self._stopwatch.each("detect speech", found)):
-                if decoder and step % 16 == 0:
-                    self._report(Working(order.number, decoder.stated_s))
+                if step % 16 == 0:
+                    self._report(Working(order.number, decoder.stated_s if decoder else None))
                 if speech is None:
                     yield None
                     continue

@@ -11,8 +11,6 @@ from contextlib import suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
-import psutil
-
 from models import WhisperPlan, cuda_environment
 from transcribe.messages import Failed, Order, Report, Setup
 
@@ -20,6 +18,8 @@ from transcribe.messages import Failed, Order, Report, Setup
 _START = "import sys; sys.path[:] = sys.argv[2:]; from transcribe.worker import main; main(int(sys.argv[1]))"
 # Its input closes when the parent dies, however that happens. A thread in a stuck worker might never run.
 _GUARD = ["/bin/sh", "-c", "read line; kill -9 0"]
+_STIRRING = 0.001  # Of a core. The lowest priority on a busy machine still gets more, and a library's timers less.
+_LONGEST_LOOK_S = 0.5  # More than this between two looks is time that the whole machine spent suspended.
 
 
 class WorkerProcess:
@@ -62,6 +62,8 @@ class WorkerProcess:
             return Failed(f"it {how}{self._last_error}")
 
     def cpu_s(self) -> float:
+        import psutil
+
         with suppress(psutil.Error):
             return sum(psutil.Process(self.pid).cpu_times()[:2])
         return 0.0
@@ -108,23 +110,24 @@ def _environment(plan: WhisperPlan) -> dict[str, str]:
 
 
 class StallWatch:
-    """Tells a stuck worker from a slow one: it either gets nothing done without the CPU, or with far too much of it."""
+    """Tells a stuck worker from a slow one: it reports nothing while using next to no CPU, or far too much."""
 
     def __init__(self, worker: WorkerProcess, patience_s: float, cpu_budget_s: float) -> None:
         self._worker, self._patience_s, self._cpu_budget_s = worker, patience_s, cpu_budget_s
         self._looked_at: float | None = None
-        self._cpu_s = self._asleep_s = self._spent_s = 0.0
+        self._first_cpu_s = self._stirred_cpu_s = self._asleep_s = 0.0
 
     def reset(self) -> None:
-        self._asleep_s = self._spent_s = 0.0
         self._looked_at = None
 
     def stalled(self) -> bool:
         """To be asked several times a second while the worker owes an answer and gives none."""
         now, cpu_s = time.monotonic(), self._worker.cpu_s()
-        if self._looked_at is not None:
-            self._spent_s += cpu_s - self._cpu_s
-            # A long time between two looks means that the whole machine was suspended.
-            self._asleep_s = self._asleep_s + min(now - self._looked_at, 0.5) if cpu_s == self._cpu_s else 0.0
-        self._looked_at, self._cpu_s = now, cpu_s
-        return self._asleep_s > self._patience_s or self._spent_s > self._cpu_budget_s
+        if self._looked_at is None:
+            self._first_cpu_s = cpu_s
+        if self._looked_at is None or cpu_s - self._stirred_cpu_s > self._patience_s * _STIRRING:
+            self._stirred_cpu_s, self._asleep_s = cpu_s, 0.0
+        else:
+            self._asleep_s += min(now - self._looked_at, _LONGEST_LOOK_S)
+        self._looked_at = now
+        return self._asleep_s > self._patience_s or cpu_s - self._first_cpu_s > self._cpu_budget_s

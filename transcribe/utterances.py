@@ -11,8 +11,10 @@ from transcribe.vocabulary import Vocabulary
 
 _BREATH_S = 0.3  # Sentences are seldom closer than this.
 _LONG_PAUSE_S = 1.5
+_THINKING_S = 2.5
 _ABANDONED_S = 6.0  # After this long, even a sentence that stopped at "the" is over.
-_RUN_ON_S = 20.0
+_RUN_ONS = ((25, 1.0), (45, _BREATH_S))  # More words than this, and a pause that long.
+_PREPOSITIONS = frozenset(("about", "at", "for", "from", "in", "on", "to", "with"))
 _DANGLING = frozenset(("a", "an", "and", "because", "but", "if", "my", "of", "or", "our", "than", "the", "your"))
 
 
@@ -51,7 +53,7 @@ def _dangles(word: Word) -> bool:
 def _sentences(words: list[Word]) -> Iterator[list[Word]]:
     start = 0
     for end, (word, following) in enumerate(pairwise(words), 1):
-        long_pause = following.start_s - word.end_s >= (_ABANDONED_S if _unfinished(word, following) else _LONG_PAUSE_S)
+        long_pause = following.start_s - word.end_s >= _longest_pause_s(word, following)
         if long_pause or word.doubtful != following.doubtful or ends_sentence(word.text, following.text):
             yield words[start:end]
             start = end
@@ -59,19 +61,26 @@ def _sentences(words: list[Word]) -> Iterator[list[Word]]:
         yield words[start:]
 
 
-def _unfinished(word: Word, following: Word) -> bool:
-    """People stop to think: "I need to call the ... dentist"."""
-    return _dangles(word) or (word.text.strip() in ("to", "for", "with", "at") and following.text.islower())
+def _longest_pause_s(word: Word, following: Word) -> float:
+    """Whisper hears long pauses shortened, and so runs sentences together. But people also stop to think."""
+    runs_on = word.text[-1:].isalnum() and following.text.islower()
+    if _dangles(word) or (runs_on and word.text.strip() in _PREPOSITIONS):
+        return _ABANDONED_S
+    return _THINKING_S if runs_on else _LONG_PAUSE_S
 
 
 def _cut_run_on(words: list[Word]) -> Iterator[list[Word]]:
-    """Text without full stops is cut at its longest pauses."""
+    """Text without full stops is cut at its longest pauses: the longer it is, the shorter a pause will do."""
     pending = [words]
     while pending:
         words = pending.pop()
-        pauses = [(after.start_s - word.end_s, end) for end, (word, after) in enumerate(pairwise(words), 1)]
-        pause_s, cut = max(pauses[2:-2], default=(0.0, 0))
-        if words[-1].end_s - words[0].start_s > _RUN_ON_S and pause_s >= _BREATH_S:
+        pauses = [
+            (after.start_s - word.end_s, end)
+            for end, (word, after) in enumerate(pairwise(words), 1)
+            if 2 < end < len(words) - 2 and not _dangles(word)
+        ]
+        pause_s, cut = max(pauses, default=(0.0, 0))
+        if any(len(words) > most and pause_s >= least_s for most, least_s in _RUN_ONS):
             pending += [words[cut:], words[:cut]]
         else:
             yield words

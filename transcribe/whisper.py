@@ -30,7 +30,7 @@ _UNSPACED = {"ja", "lo", "my", "th", "yue", "zh"}
 
 
 class Features:
-    """Log-mel features. Apart from the model, so that reading can start while that loads."""
+    """Log-mel features, at one loudness however quiet the recording."""
 
     def __init__(self, setup: Setup) -> None:
         config = json.loads((setup.model / "preprocessor_config.json").read_bytes())

@@ -73,7 +73,9 @@ def _layout(setup: Setup) -> tuple[int, int, int, int]:
     if setup.device == "cuda":
         lanes = min(2, setup.batch)  # One lane's encoder fills the gaps between the other's decoder steps.
         return min(12, max(2, cores - lanes)), lanes, 1, setup.batch // lanes
-    lanes = 1 if setup.live else min(cores, 4, setup.batch)
+    # Lanes scale better than threads in a lane, so take as many as leave no core idle.
+    most = 1 if setup.live else min(4, setup.batch)
+    lanes = max(range(1, most + 1), key=lambda lanes: (cores - cores % lanes, lanes))
     return 2, lanes, min(8, cores // lanes), min(_CPU_BATCH, setup.batch // lanes)
 
 
