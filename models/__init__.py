@@ -7,7 +7,7 @@ from models.hub import hub_file
 from models.llm import Llm
 from models.plan import WhisperPlan
 from models.policy import Policy
-from models.scheduler import Scheduler
+from models.scheduler import Scheduler, Survey
 from models.whisper import Whisper, find_whisper
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Policy",
     "PromptTooLong",
     "Scheduler",
+    "Survey",
     "Whisper",
     "WhisperPlan",
     "cuda_environment",

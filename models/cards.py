@@ -17,13 +17,18 @@ def read_cards() -> Snapshot:
     except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
         return Snapshot()
     except pynvml.NVMLError as error:
-        return Snapshot(no_card=f"The NVIDIA driver does not work ({error}; after an update it needs a reboot)")
+        return _failed(error)
     try:
         return _read(os.environ.get("CUDA_VISIBLE_DEVICES"))
     except pynvml.NVMLError as error:
-        return Snapshot(no_card=f"The NVIDIA card could not be read ({error})")
+        return _failed(error)
     finally:
         pynvml.nvmlShutdown()  # An open handle keeps a laptop's card awake.
+
+
+def _failed(error: Exception) -> Snapshot:
+    why = f"The NVIDIA driver reports an error ({error}; check nvidia-smi, and reboot after a driver update)"
+    return Snapshot(no_card=why, driver_failed=True)
 
 
 def _read(selection: str | None) -> Snapshot:
@@ -81,4 +86,4 @@ def _name(pid: int) -> str:
     try:
         return psutil.Process(pid).name()
     except psutil.Error:
-        return "unknown"
+        return ""  # It belongs to another container.

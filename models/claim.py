@@ -16,6 +16,8 @@ from models.whisper import Whisper
 SPEAKING_S = 10.0  # Live speech counts as going on for this long after a batch.
 CPU_PAUSE_S = 20.0  # The longest that a backlog stands aside on the CPU, and then the least that it runs.
 PEAKS_KEPT = 5
+FULL_BATCHES = 4  # So many must have been watched before a low peak is believed.
+LEAST_CORRECTION = 0.8  # Sampling can miss the very top of a peak.
 
 
 def someone_is_speaking(bookings: tuple[Booking, ...]) -> bool:
@@ -26,7 +28,7 @@ def someone_is_speaking(bookings: tuple[Booking, ...]) -> bool:
 
 def correction(ledger: Ledger, model: str, card: str, compute_type: str) -> float:
     """The highest recent ratio of peak to estimate."""
-    return float(max(ledger.recall("peaks", model, card, compute_type) or [1]))
+    return float(max(LEAST_CORRECTION, *(ledger.recall("peaks", model, card, compute_type) or [1])))
 
 
 class Claim:
@@ -37,14 +39,14 @@ class Claim:
         self._ledger = ledger
         self._slot = slot
         self._keep_until = time.monotonic() + keep_s
-        self._was_full = False
+        self._full_batches = 0
         self._released = threading.Event()
 
     def started(self, pid: int, windows: int = 0) -> None:
-        """The worker has run a batch, of this many windows if the caller knows."""
+        """The worker has run a batch, with this many windows in the model at once."""
         if self._released.is_set():
             return
-        self._was_full |= windows >= self.plan.batch
+        self._full_batches += windows >= self.plan.batch
         booking = replace(self._slot.booking, worker=pid, active_at=time.time())
         if self.plan.card:
             self._observe(pid)
@@ -73,7 +75,7 @@ class Claim:
         if not self.plan.card or not self.peak_mib:
             return
         ratio = self.peak_mib / whisper_mib(self.whisper.shape, self.plan.compute_type, self.plan.batch)
-        if self._was_full or self.peak_mib > self.plan.mib:  # A low peak of a half-empty batch proves nothing.
+        if self._full_batches >= FULL_BATCHES or self.peak_mib > self.plan.mib:
             key = ("peaks", self.whisper.name, self.plan.card, self.plan.compute_type)
             with suppress(ModelError), self._ledger.locked():
                 self._ledger.note(*key, value=[*(self._ledger.recall(*key) or []), round(ratio, 3)][-PEAKS_KEPT:])

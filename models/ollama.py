@@ -26,6 +26,7 @@ from models.snapshot import MIB, Resident
 
 QUICK_S = 6.0  # For calls that involve no model.
 PULSE_S = 2.0  # How often a long call checks that the server still answers.
+SILENCE_S = 600.0  # After a missed deadline, calls fail at once for this long.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Ollama:
         self._advice = f"Install it (ollama.com), start it (ollama serve), then: ollama pull {model}"
         self.url = server_url(host or os.environ.get("OLLAMA_HOST", ""))
         self.address = re.sub(r"//.*@", "//", self.url)  # Without a password, for messages.
-        self.silence: str | None = None  # Once a deadline has passed, every call fails at once with this.
+        self._silence, self._silent_until = "", 0.0
         self._described: dict[tuple[str, str], Installed] = {}
         # A proxy from the environment or a redirect would receive the prompts.
         self._client = httpx.Client(trust_env=False, follow_redirects=False, verify=ssl.create_default_context())
@@ -122,8 +123,8 @@ class Ollama:
 
     def _send(self, path: str, body: dict[str, Any] | None, deadline_s: float) -> httpx.Response:
         """In a thread, because httpx limits each read but not the whole of a reply that trickles in."""
-        if self.silence:
-            raise LlmUnavailable(self.silence)
+        if time.monotonic() < self._silent_until:
+            raise LlmUnavailable(self._silence)
         reply: Future[httpx.Response] = Future()
 
         def request() -> None:
@@ -139,8 +140,9 @@ class Ollama:
             if deadline_s > QUICK_S:  # A cold load is slow, but a server that is loading still answers.
                 self._send("/api/version", None, QUICK_S)
         if not reply.done() or isinstance(reply.exception(), httpx.TimeoutException):
-            self.silence = f"Ollama at {self.address} did not answer within {deadline_s:.0f} s. Restart it."
-            raise LlmUnavailable(self.silence)
+            self._silent_until = time.monotonic() + SILENCE_S
+            self._silence = f"Ollama at {self.address} did not answer within {deadline_s:.0f} s. Restart it."
+            raise LlmUnavailable(self._silence)
         return self._received(reply)
 
     def _received(self, reply: Future[httpx.Response]) -> httpx.Response:

@@ -43,7 +43,7 @@ class Scheduler:
         self._said: dict[str, str | None] = {}
         self._ledger = Ledger()
         self._current_tenancy: Tenancy | None = None
-        self._cuda_failure: str | None = None
+        self.cuda_failure: str | None = None
         self._waited_in_vain = False
 
     def claim_whisper(self, name: str | None, *, live: bool = False, below: WhisperPlan | None = None) -> Claim:
@@ -61,10 +61,10 @@ class Scheduler:
 
     def give_up_cuda(self, why: str) -> None:
         """A real inference failed on the card, and not for lack of memory."""
-        self._cuda_failure = self._cuda_failure or explain_failure(why)
+        self.cuda_failure = self.cuda_failure or explain_failure(why)
         if self.policy.device == "cuda":
-            raise ModelError(f"{self._cuda_failure}. Set the device to auto to let Whisper use the CPU.")
-        self._say("whisper", f"{self._cuda_failure}, so Whisper runs on the CPU.")
+            raise ModelError(f"{self.cuda_failure}. Set the device to auto to let Whisper use the CPU.")
+        self._say("whisper", f"{self.cuda_failure}, so Whisper runs on the CPU.")
 
     def llm(self) -> Llm:
         return Llm(self._tenancy)
@@ -103,7 +103,7 @@ class Scheduler:
     def _book(self, name: str | None, live: bool, below: WhisperPlan | None) -> tuple[WhisperPlan, Slot]:
         started, stuck, said = time.monotonic(), frozenset[str](), False
         queued: Slot | None = None
-        may_use_card = self.policy.device != "cpu" and not self._cuda_failure
+        may_use_card = self.policy.device != "cpu" and not self.cuda_failure
         may_use_card = may_use_card and any(card.visible for card in self._snapshot(()).cards)
         with ExitStack() as stack:
             while True:
@@ -156,8 +156,8 @@ class Scheduler:
         return Need(shape, llm_mib=llm.card_mib if llm and to_load else 0, corrections=corrections)
 
     def _step(self, snapshot: Snapshot, need: Need) -> WhisperPlan | Unload | Wait | Refuse:
-        if self._cuda_failure:
-            return without_card(self._cuda_failure, need, self.policy)
+        if self.cuda_failure:
+            return without_card(self.cuda_failure, need, self.policy)
         policy = replace(self.policy, gpu_wait_seconds=0) if self._waited_in_vain else self.policy
         return plan_whisper(snapshot, need, policy)
 

@@ -52,6 +52,10 @@ class Resident:
     def pinned(self) -> bool:
         return self.expires_in_s > 365 * 86400
 
+    @property
+    def tenure(self) -> str:
+        return " (ramble's own)" if self.ours else " (pinned)" if self.pinned else ""
+
 
 @dataclass(frozen=True)
 class Booking:
@@ -74,6 +78,7 @@ class Snapshot:
     bookings: tuple[Booking, ...] = ()
     ollama_is_local: bool = True
     no_card: str = "No NVIDIA card was found"  # Why, if no card is visible.
+    driver_failed: bool = False
 
     def promised_mib(self, card: Card) -> int:
         """Claimed but not yet taken, so the driver still counts it as free."""
@@ -95,3 +100,22 @@ class Snapshot:
         used_mib = card.total_mib - card.free_mib
         here = [each for each in self.residents if self.ollama_is_local and each.vram_mib and home(each) == card]
         return [replace(each, vram_mib=min(each.vram_mib, used_mib)) for each in here]
+
+    def holders(self, card: Card) -> list[tuple[str, int]]:
+        """The whole card by name and size, ending with what is free."""
+        residents = self.residents_on(card)
+        workers = {booking.worker: booking for booking in self.bookings}
+        named = [(f"Ollama: {each.name}{each.tenure}", each.vram_mib) for each in residents]
+        for process in card.processes:
+            if residents and (process.is_ollama or not process.name):  # A nameless one may be Ollama's.
+                continue
+            if process.pid in workers:
+                kind = "live speech" if workers[process.pid].live else "backlog"
+                named.append((f"ramble: Whisper, {kind} (pid {process.pid})", process.mib))
+            else:
+                named.append((f"{process.name or 'a program'} (pid {process.pid})", process.mib))
+        used_mib, promised_mib = card.total_mib - card.free_mib, min(self.promised_mib(card), card.free_mib)
+        named.sort(key=lambda holder: -holder[1])
+        named.append(("the driver and others", used_mib - sum(mib for _, mib in named)))
+        named.append(("ramble: claimed, not yet in use", promised_mib))
+        return [*(holder for holder in named if holder[1] > 0), ("free", card.free_mib - promised_mib)]

@@ -17,7 +17,7 @@ _spec = importlib.util.spec_from_file_location("imaginary_nvml", IMITATION / "py
 nvml = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(nvml)
 
-GAME, OLLAMA = -(2**23), -(2**23) - 1  # Beyond any real process id.
+GAME, OLLAMA = -(2**23), -(2**23) - 1  # Beyond any real process id, so nameless, as in a container.
 
 
 class Machine:
