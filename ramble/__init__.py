@@ -1,0 +1,51 @@
+"""ramble from Python. Settings are keyword arguments with the names that config.toml uses.
+
+Each function imports what it needs as it is called, so that the command line starts at once.
+"""
+
+import logging
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from models.errors import ModelError
+from ramble.errors import RambleError
+
+__all__ = ["ModelError", "RambleError", "add", "log", "run", "state"]
+
+
+def run(*paths: str | Path, **settings: Any) -> list[str]:
+    """Files recordings (default: the inbox), and returns a message for each problem."""
+    from ramble.config import load
+    from ramble.pipeline import Pipeline
+
+    with Pipeline(load(**settings), logging.getLogger(__name__).warning) as pipeline:
+        return pipeline.run(pipeline.sources([Path(path) for path in paths])).problems
+
+
+def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str, Any]]:
+    """Files typed text, and returns its utterances as `log` would."""
+    from ramble.config import load
+    from ramble.pipeline import Pipeline
+    from ramble.views import utterance_record
+
+    with Pipeline(load(**settings), logging.getLogger(__name__).warning) as pipeline:
+        ledger = pipeline.add(text, at).ledger
+    return [utterance_record(ledger, line) for line in ledger.utterances]
+
+
+def log(**settings: Any) -> list[dict[str, Any]]:
+    """Every utterance in spoken order, with the keys of `ramble log --json`."""
+    from ramble.config import load
+    from ramble.views import utterance_record
+
+    ledgers = load(**settings).memory().ledgers()
+    return [utterance_record(ledger, line) for ledger in ledgers for line in ledger.utterances]
+
+
+def state(**settings: Any) -> list[dict[str, Any]]:
+    """The live items, with the keys of `ramble state --json`."""
+    from ramble.config import load
+    from ramble.views import item_record
+
+    return [item_record(item) for item in load(**settings).memory().state().live]

@@ -43,12 +43,20 @@ def speak(*sentences: str, voice: str = "ljspeech", pause_s: float = 0.7) -> np.
     return np.concatenate([part for text in sentences for part in (_sentence(text, voice), silence(pause_s))])
 
 
-def write_audio(path: Path, samples: np.ndarray, codec: str = "aac", rate: int = 44_100, **options: str) -> Path:
+def write_audio(
+    path: Path,
+    samples: np.ndarray,
+    codec: str = "aac",
+    rate: int = 44_100,
+    metadata: dict[str, str] | None = None,
+    **options: str,
+) -> Path:
     """Encodes 16 kHz samples, shaped (n,) or (2, n), in the container that `path` names."""
     planes = np.ascontiguousarray(np.atleast_2d(samples), np.float32)
     layout = "mono" if len(planes) == 1 else "stereo"
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as container:
+        container.metadata.update(metadata or {})
         stream = container.add_stream(codec, rate=rate, layout=layout)
         stream.bit_rate = 48_000
         frame = av.AudioFrame.from_ndarray(planes, "fltp", layout)

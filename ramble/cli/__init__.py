@@ -18,9 +18,19 @@ COMMANDS = {
     "init": "Filing",
     "run": "Filing",
     "add": "Filing",
+    "talk": "Filing",
     "transcribe": "Filing",
     "log": "Reading",
     "state": "Reading",
+    "fix": "Correcting",
+    "done": "Correcting",
+    "pin": "Correcting",
+    "undo": "Correcting",
+    "redo": "Correcting",
+    "forget": "Correcting",
+    "doctor": "Health",
+    "gpu": "Health",
+    "service": "Health",
 }
 
 

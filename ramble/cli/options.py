@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would go where, and write nothing.")]
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only what was said on or after this day or time.")]
+ItemWords = Annotated[list[str], typer.Argument(help="An id from `ramble state`, or a few of the item's words.")]
 
 _SETTINGS = {
     "repo": ("DIR", "The memory repository (default ~/ramble)."),
@@ -47,6 +48,14 @@ class Flags:
         yield memory
         if memory.commit_failure:
             raise RambleError(memory.commit_failure)
+
+    @contextlib.contextmanager
+    def existing_memory(self) -> Iterator["Memory"]:
+        """The same, for commands that would only be puzzled by a new one."""
+        with self.memory() as memory:
+            if not memory.exists:
+                raise RambleError(f"There is no ramble repository at {memory.root}. Give --repo, or run `ramble init`.")
+            yield memory
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ramble.text import one_line
 
 if TYPE_CHECKING:
-    from ramble.memory import Change, Line, Revision
+    from ramble.memory import Ledger, Line, Revision
 
 
 def _printable(text: str) -> str:
@@ -34,14 +34,19 @@ def describe_line(line: "Line") -> str:
     return f"  {line.id}  {line.route:<7}  {line.text or absent}{aside}"
 
 
-def describe_change(change: "Change") -> str:
-    return f"  {change.item.id}  {change.kind:<7}  {change.item.text}"
+def describe_revision(revision: "Revision") -> list[str]:
+    """What went where."""
+    shown = [change for change in revision.changes if change.kind in ("closed", "reopened", "pruned")]
+    return [
+        *map(describe_line, revision.lines),
+        *(f"  {change.item.id}  {change.kind:<7}  {change.item.text}" for change in shown),
+    ]
 
 
 def say_revision(revision: "Revision") -> None:
-    """What went where."""
-    for line in revision.lines:
-        say(describe_line(line))
-    for change in revision.changes:
-        if change.kind in ("closed", "reopened", "pruned"):
-            say(describe_change(change))
+    for row in describe_revision(revision):
+        say(row)
+
+
+def heading(ledger: "Ledger") -> str:
+    return f"{ledger.recorded_at:%Y-%m-%d %H:%M}  {ledger.source}  ({ledger.id})"

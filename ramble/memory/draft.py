@@ -30,15 +30,16 @@ def _apply_change(state: State, change: Change, lines: Mapping[str, Line]) -> No
     elif live and change.kind == "reworded":
         state.update(replace(live, text=item.text))
     elif live and change.kind == "mentioned":
-        state.update(replace(live, mentioned=item.mentioned))
+        state.update(replace(live, mentioned=None if item.mentioned == live.since else item.mentioned))
     elif live:
         state.update(replace(live, pinned=change.kind == "pinned"))
 
 
 def mention(item: Item, at: datetime) -> list[Change]:
+    """The change holds the earlier mention as `since`, so that it can be undone."""
     if item.last_mentioned is None or item.last_mentioned >= at:
         return []
-    return [Change("mentioned", Item(item.id, "", mentioned=at))]
+    return [Change("mentioned", Item(item.id, "", item.last_mentioned, at))]
 
 
 class Draft:
@@ -57,9 +58,10 @@ class Draft:
         *,
         facts: Mapping[str, str] | None = None,
         warnings: Sequence[str] = (),
+        derive: bool = True,
         prune: bool = False,
     ) -> Ledger:
-        """Adds a revision: these changes, those that the lines call for and, if asked, those that the ceiling does."""
+        """Adds a revision: these changes, then (`derive`) those that the lines call for, and (`prune`) the ceiling."""
         lines = [self._as_stored(line) for line in lines]
         after = ledger.lines | {line.id: line for line in lines}
         made: list[Change] = []
@@ -70,11 +72,10 @@ class Draft:
                 made.append(change)
 
         make(changes)
-        for line in lines:
+        for line in lines if derive else []:
             make(self._own_item(ledger, line, after))
             make(self._other_item(ledger, line))
-        if prune:
-            make(Change("pruned", item) for item in self.state.over(self._ceiling))
+        made += self.prune() if prune else []
 
         at = datetime.now().astimezone()
         # Two clones that file a recording alike give it the same entry.
@@ -82,6 +83,12 @@ class Draft:
         revision = Revision(make_id(*seed), action, at, (*lines,), (*made,), dict(facts or {}), (*warnings,))
         self.ledgers[ledger.path] = replace(ledger, revisions=(*ledger.revisions, revision))
         return self.ledgers[ledger.path]
+
+    def prune(self) -> list[Change]:
+        over = self.state.over(self._ceiling)
+        for item in over:
+            self.state.close(item.id)
+        return [Change("pruned", item) for item in over]
 
     def _as_stored(self, line: Line) -> Line:
         return replace(line, text="", heard=None) if line.route == "discard" and not self._keep_discards else line

@@ -23,7 +23,6 @@ class Summary(NamedTuple):
     source: str = ""
     recorded: float = 0.0
     language: str | None = None
-    fallback: bool = False
     corrected: bool = False
     ids: str = ""  # Of its utterances, with spaces between.
     contents: tuple[Any, ...] = ()  # The fields of each fingerprint.
@@ -48,7 +47,6 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         source=ledger.source,
         recorded=ledger.recorded_at.timestamp(),
         language=ledger.fact("language"),
-        fallback=ledger.fact("fallback") not in (None, "none"),
         corrected=ledger.kind != "note" and any(line.by == OWNER for line in ledger.utterances),
         ids=" ".join(ledger.lines),
         contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
@@ -65,8 +63,8 @@ class Index:
             self._by_path = {}
         self._by_digest: dict[str, Summary] = {}
         self._by_head: dict[str, list[Summary]] = {}
-        self.summaries: list[Summary] = []
-        """In spoken order."""
+        self.summaries: list[Summary] = []  # In spoken order.
+        self.usual_language: str | None = None
         self.damaged: list[Summary] = []
         self.refresh()
 
@@ -83,6 +81,8 @@ class Index:
             key=lambda summary: (summary.recorded, summary.revisions[0][0]),
         )
         self._by_digest = {content[0]: summary for summary in self.summaries for content in summary.contents}
+        recent = [summary.language for summary in self.summaries if summary.language][-50:]
+        self.usual_language = Counter(recent).most_common(1)[0][0] if len(recent) >= 3 else None
         self._by_head = {}
         for summary in self.summaries:
             self._by_head.setdefault(summary.contents[-1][1], []).append(summary)
@@ -98,10 +98,6 @@ class Index:
 
     def having(self, status: str) -> list[Summary]:
         return [summary for summary in self.summaries if summary.status == status]
-
-    def usual_language(self) -> str | None:
-        recent = [summary.language for summary in self.summaries if summary.language][-50:]
-        return Counter(recent).most_common(1)[0][0] if len(recent) >= 3 else None
 
     def _stamps(self, folder: str = "transcripts") -> Iterator[tuple[str, str]]:
         try:

@@ -1,5 +1,6 @@
 """A recording's ledger: what was heard and decided, as a list of revisions of which the later supersede."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -70,6 +71,11 @@ class Revision:
     warnings: tuple[str, ...] = ()
     filed: bool = False
 
+    @property
+    def tally(self) -> Counter[str]:
+        """How many lines of each route, and changes of each kind."""
+        return Counter([*(line.route for line in self.lines), *(change.kind for change in self.changes)])
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -95,6 +101,11 @@ class Ledger:
     def waiting(self) -> bool:
         """Transcribed, but not yet routed."""
         return bool(self.revisions) and self.revisions[-1].action == "heard"
+
+    @property
+    def undone(self) -> bool:
+        """Its filing was taken back, and it stays unfiled until `redo`."""
+        return not self.utterances and any(line.route == WITHDRAWN for line in self.lines.values())
 
     @property
     def pending(self) -> list[Revision]:

@@ -1,9 +1,9 @@
 """Commit messages. They count what happened and quote no words, so that purging words means purging only files."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from ramble.memory.ledger import Ledger, Revision
+from ramble.memory.ledger import Ledger
 from ramble.text import count
 
 _VERBS = {
@@ -21,12 +21,8 @@ _VERBS = {
 }
 
 
-def tally(revisions: Iterable[Revision]) -> str:
+def tally(counts: Counter[str]) -> str:
     """Such as "3 to the journal, 1 to state, 2 discarded, 1 closed"."""
-    counts: Counter[str] = Counter()
-    for revision in revisions:
-        counts.update(line.route for line in revision.lines)
-        counts.update(change.kind for change in revision.changes)
     labels = {
         "journal": "to the journal",
         "state": "to state",
@@ -46,10 +42,10 @@ def commit_message(ledgers: Sequence[Ledger]) -> str:
     def describe(ledger: Ledger) -> str:
         last = ledger.revisions[-1]
         subject = f"{_VERBS.get(last.action, 'File')} {ledger.recorded_at:%Y-%m-%d %H:%M}"
-        return f"{subject}: {tally([last])}".removesuffix(": ")
+        return f"{subject}: {tally(last.tally)}".removesuffix(": ")
 
     if len(ledgers) == 1:
         return describe(ledgers[0])
-    total = tally(ledger.revisions[-1] for ledger in ledgers)
+    total = tally(sum((ledger.revisions[-1].tally for ledger in ledgers), Counter()))
     subject = f"{_VERBS.get(ledgers[0].revisions[-1].action, 'File')} {count(len(ledgers), 'recording')}: {total}"
     return subject.removesuffix(": ") + "\n\n" + "\n".join(map(describe, ledgers))

@@ -5,6 +5,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -28,8 +29,7 @@ class Memory:
         self.keep_discards = keep_discards
         self.files = Files(root)
         self.git = Git(self.files)
-        self.commit_failure: str | None = None
-        """Why the latest commit failed. What it was to hold is on disk, and goes into the next."""
+        self.commit_failure: str | None = None  # What a failed commit was to hold is on disk, and goes into the next.
         self._holding_lock = False
 
     @property
@@ -43,6 +43,12 @@ class Memory:
 
     def ledger(self, path: str) -> Ledger:
         return transcript.read(path, self.files.read(path))
+
+    def ledgers(self, since: datetime | None = None) -> Iterator[Ledger]:
+        """In spoken order."""
+        for summary in self.index.summaries:
+            if since is None or summary.recorded >= since.timestamp():
+                yield self.ledger(summary.path)
 
     def state(self) -> State:
         return State(self.files.read(STATE))
@@ -82,8 +88,8 @@ class Memory:
             self._holding_lock = False
 
     @contextlib.contextmanager
-    def writing(self) -> Iterator[Draft]:
-        """Takes the lock, and stores and commits the revisions made in the draft."""
+    def writing(self, also: Sequence[str] = ()) -> Iterator[Draft]:
+        """Takes the lock, and stores the revisions made in the draft. Their commit takes in the paths `also`."""
         with self.locked():
             self.finish()
             draft = self.draft()
@@ -91,7 +97,7 @@ class Memory:
             if ledgers := list(draft.ledgers.values()):
                 for ledger in ledgers:
                     self.files.edit(ledger.path, partial(_with_new_revisions, ledger))
-                self._apply_and_commit(ledgers)
+                self._apply_and_commit(ledgers, also)
 
     def recover(self) -> None:
         """Finishes what an earlier run left half-filed or uncommitted."""
@@ -129,7 +135,7 @@ class Memory:
                 "The next run tries it again."
             )
 
-    def _apply_and_commit(self, ledgers: Sequence[Ledger]) -> None:
+    def _apply_and_commit(self, ledgers: Sequence[Ledger], also: Sequence[str] = ()) -> None:
         """Journal before state, so that an item is never in neither. The marks go last and in order."""
         steps = sorted(((ledger, one) for ledger in ledgers for one in ledger.pending), key=lambda step: step[1].at)
         days: dict[str, dict[str, str]] = {}
@@ -145,7 +151,7 @@ class Memory:
         self.index.refresh()
         # Until it is routed, a transcript holds words that may turn out to be discards.
         paths = [ledger.path for ledger in ledgers if self.keep_discards or not ledger.waiting]
-        self.commit(paths, commit_message(ledgers), ledgers[0].revisions[-1].action)
+        self.commit([*paths, *also], commit_message(ledgers), ledgers[0].revisions[-1].action)
 
 
 def _with_new_revisions(ledger: Ledger, text: str) -> str:

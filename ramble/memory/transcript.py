@@ -16,8 +16,8 @@ from ramble.text import escape, one_line, unescape
 NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-(?P<hash>[0-9a-f]{8})\.md")
 HEADING = re.compile(rf"## (?P<action>\w+) `(?P<id>{ID})`(?P<fields>.*)")
 FILED = re.compile(rf"<!-- filed ({ID}) -->")
-ROW = re.compile(rf"[-*+] +`(?P<id>{ID})` +(?P<what>\S+) +(?P<kind>\w+)(?P<fields>[^|]*?)(?: *\| ?(?P<words>.*))?")
-ASIDE = re.compile(r"[-*+] +(?P<kind>heard|warning) *\| ?(?P<words>.*)")
+ROW = re.compile(rf"\s*[-*+] +`(?P<id>{ID})` +(?P<what>\S+) +(?P<kind>\w+)(?P<fields>[^|]*?)(?: *\| ?(?P<words>.*))?")
+ASIDE = re.compile(r"\s*[-*+] +(?P<kind>heard|warning) *\| ?(?P<words>.*)")
 _SPAN = re.compile(r"(\d+):([\d.]+)-(\d+):([\d.]+)")
 
 

@@ -1,0 +1,206 @@
+"""Routes what was heard and files it in batches, each recording seeing the items that those before it opened."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from models import LlmUnavailable
+from ramble import again, audio
+from ramble.lines import corrected, line_ids, read_aloud, routed, unrouted
+from ramble.memory import Draft, Ledger, Line, Revision
+from ramble.memory.corrections import lessons
+from ramble.memory.ledger import FORGOTTEN, PRIVATE, WITHDRAWN, fingerprint_facts
+from ramble.task import Task
+from ramble.workbench import Workbench
+from route import Correction, Route, Router, choose_router
+from transcribe import Utterance
+
+
+@dataclass(frozen=True)
+class Filed:
+    ledger: Ledger
+    problems: tuple[str, ...] = ()  # Such as a failed commit. Each has been said already.
+
+    @property
+    def revision(self) -> Revision:
+        return self.ledger.revisions[-1]
+
+
+class Clerk:
+    """Serves one run: a router that has fallen back stays so until the next."""
+
+    def __init__(self, bench: Workbench, fell_back: Callable[[str], None]) -> None:
+        self._bench, self._settings, self._memory = bench, bench.settings, bench.memory
+        self._fell_back = fell_back
+        self.batch: list[Task] = []
+        self.no_router: str | None = None  # Why transcripts have to wait.
+        self._ahead: Draft | None = None
+        self._mine: set[str] = set()
+
+    def route(self, task: Task) -> None:
+        """Decides a task's lines, and adds it to the batch."""
+        if task.ledger.waiting and task.action != "filed":
+            return  # Its first part has to be routed first.
+        self._ahead = self._ahead or self._memory.draft()
+        if not self.no_router:
+            try:
+                task.lines = self._decide(task, self._ahead)
+            except LlmUnavailable as error:
+                self.no_router = str(error)
+        if self.no_router:
+            return self.hold(task)
+        task.facts |= _heard_by(task)
+        if self.batch and _day_ends(self.batch[-1], task):
+            self._ahead.prune()
+        self._revise(self._ahead, task, prune=False)
+        self.batch.append(task)
+
+    def hold(self, task: Task) -> None:
+        """Keeps a new transcript for a later run to route. Anything else that run will find by itself."""
+        if not task.ledger.revisions and task not in self.batch:
+            task.action, task.lines, task.facts = "heard", self._fresh_lines(task), _heard_by(task)
+            self.batch.append(task)
+
+    def file(self) -> list[tuple[Task, Filed | None]]:
+        """Stores the batch. A task gives None if it changed nothing, or another process got there first."""
+        with self._memory.writing() as draft:
+            results = self._enter(draft, lambda task: self._still_wanted(task) and self._keep_audio(task))
+        self._mine |= {filed.ledger.id for _, filed in results if filed}
+        self.batch, self._ahead = [], None
+        return results
+
+    def pretend(self) -> list[tuple[Task, Filed | None]]:
+        """What `file` would store. Later tasks go on seeing these items."""
+        results = self._enter(self._rehearsal, lambda _: True)
+        self.batch = []
+        return results
+
+    @cached_property
+    def _rehearsal(self) -> Draft:
+        return self._memory.draft()
+
+    def _enter(self, draft: Draft, admit: Callable[[Task], bool]) -> list[tuple[Task, Filed | None]]:
+        wanted = [task for task in self.batch if not _changes_nothing(task) and admit(task)]
+        filed = {}
+        for task, following in zip(wanted, [*wanted[1:], None], strict=False):
+            # Once a day, so that a backlog leaves one line of bookkeeping in each day's journal.
+            filed[task] = Filed(self._revise(draft, task, prune=following is None or _day_ends(task, following)))
+        return [(task, filed.get(task)) for task in self.batch]
+
+    def _revise(self, draft: Draft, task: Task, prune: bool) -> Ledger:
+        ledger, warnings = task.ledger, task.transcript.warnings if task.transcript else ()
+        facts = task.facts
+        if ledger.waiting:
+            ledger, warnings = replace(ledger, revisions=()), ledger.revisions[0].warnings
+        if not ledger.revisions:
+            ledger, facts = replace(ledger, facts={**ledger.facts, **facts}), {}
+        prune = prune and task.action != "heard"
+        return draft.revise(ledger, task.action, task.lines, facts=facts, warnings=warnings, prune=prune)
+
+    def _decide(self, task: Task, ahead: Draft) -> list[Line]:
+        ledger = task.ledger
+        language = task.transcript.language if task.transcript else ledger.fact("language")
+
+        def route(lines: Sequence[Line]) -> list[Line]:
+            lines = routed(lines, ahead.state.live, ledger.recorded_at, language, self._router, self._settings.phrases)
+            routers = sorted({line.by for line in lines if line.by.startswith(("embedded", "ollama"))})
+            task.facts |= {"router": ",".join(routers) or "none", "fallback": self._fallbacks(task, routers)}
+            return lines
+
+        if task.action == "filed":
+            return route(list(ledger.lines.values()) if ledger.waiting else self._fresh_lines(task))
+        if task.action == "continued":
+            _, old, private = again.resume_point(ledger)
+            return again.superseding(ledger, old, self._fresh_lines(task, private), ahead.state, route)
+        standing = [line for line in ledger.lines.values() if line.route != WITHDRAWN]
+        if task.transcript:
+            return again.superseding(ledger, standing, self._fresh_lines(task), ahead.state, route)
+        old = list(ledger.before(ledger.revisions[-1]).values()) if ledger.undone else standing
+        old = [line for line in old if line.route != WITHDRAWN]
+        return again.superseding(ledger, old, [self._respelled(line) for line in old], ahead.state, route)
+
+    def _fallbacks(self, task: Task, routers: Sequence[str]) -> str:
+        """Which models stood in for the ones that were wanted, for `redo --fallbacks`."""
+        settings, heard = self._settings, task.transcript
+        smaller = "whisper" in (task.ledger.fact("fallback") or "")
+        if heard:
+            smaller = not settings.whisper and settings.device == "auto" and heard.device.startswith("cpu")
+        used = {"router": settings.router == "auto" and "embedded" in routers, "whisper": smaller}
+        return ",".join(name for name in used if used[name]) or "none"
+
+    def _respelled(self, line: Line) -> Line:
+        said = corrected(Utterance(line.start_s, line.end_s, line.text, line.heard), self._bench.vocabulary())
+        return again.as_waiting(replace(line, text=said.text, heard=said.heard))
+
+    def _fresh_lines(self, task: Task, private: bool = False) -> list[Line]:
+        if task.transcript:
+            return unrouted(task.ledger.id, task.transcript.utterances, self._settings.phrases, private)
+        assert task.recording and task.recording.text is not None
+        said = read_aloud(task.recording.text, self._bench.vocabulary())
+        mine = line_ids(task.ledger.id, said)
+        had = {
+            line_id
+            for version in task.earlier
+            for line_id, old_id in zip(mine, line_ids(version.id, said), strict=True)
+            if old_id in version.lines
+        }
+        return [line for line in unrouted(task.ledger.id, said, self._settings.phrases) if line.id not in had]
+
+    @cached_property
+    def _router(self) -> Router:
+        return choose_router(
+            self._settings.router,
+            self._bench.scheduler.llm,
+            self._fell_back,
+            charter=self._memory.files.read("CHARTER.md"),
+            corrections=[Correction(line.text, Route(line.route)) for line in lessons(self._memory)],
+        )
+
+    def _still_wanted(self, task: Task) -> bool:
+        """With the lock held: whether the repository is still as the task found it."""
+        index, ledger = self._memory.index, task.ledger
+        summary = index.find(ledger.fingerprint.digest)
+        if ledger.revisions:
+            return bool(summary and summary.revisions) and self._memory.ledger(ledger.path) == ledger
+        # Another process may have filed a shorter or longer copy meanwhile. The next look tells.
+        relatives = {one.id for one in index.alike(ledger.fingerprint)} - task.relatives - self._mine
+        return not summary and not (relatives and task.recording and task.recording.path)
+
+    def _keep_audio(self, task: Task) -> bool:
+        ledger = task.ledger
+        spans = audio.secret_spans((ledger.lines | {line.id: line for line in task.lines}).values())
+        source = task.recording and task.audio
+        if not (task.recording and source) or (not ledger.revisions and audio.find(ledger.id)):
+            # A copy that is already there may have been silenced through another repository.
+            if any(line.route in (PRIVATE, FORGOTTEN) for line in task.lines):
+                audio.silence(ledger.id, spans)
+            return True
+        try:
+            audio.keep(ledger.id, source, task.recording.fingerprint.digest, spans)
+        except audio.StillChanging:
+            return False
+        except FileNotFoundError:
+            self._bench.warn(f"{task.name} went away while it was transcribed. Its words are filed, without the audio.")
+        return True
+
+
+def _heard_by(task: Task) -> dict[str, str]:
+    facts = {"continues": task.earlier[-1].id} if task.earlier else {}
+    if task.action == "continued" and task.recording:
+        facts |= fingerprint_facts(task.recording.fingerprint)
+    if heard := task.transcript:
+        facts |= {"seconds": f"{heard.duration_s:.1f}", "whisper": heard.model, "device": heard.device}
+        facts |= {"language": heard.language} if heard.language else {}
+        facts |= {"whole": "yes" if heard.whole else "no"} if task.recording else {}
+    return facts
+
+
+def _changes_nothing(task: Task) -> bool:
+    same_facts = all(
+        task.facts.get(key, task.ledger.fact(key)) == task.ledger.fact(key) for key in ("fallback", "whisper")
+    )
+    return task.action == "redo" and not task.lines and same_facts
+
+
+def _day_ends(task: Task, following: Task) -> bool:
+    return task.ledger.day != following.ledger.day

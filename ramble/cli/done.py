@@ -1,0 +1,11 @@
+from ramble.cli.options import Flags, ItemWords, with_flags
+from ramble.cli.output import say_revision
+
+
+@with_flags
+def done(flags: Flags, item: ItemWords) -> None:
+    """Close a live item."""
+    from ramble.memory import corrections
+
+    with flags.existing_memory() as memory:
+        say_revision(corrections.done(memory, " ".join(item)).revisions[-1])

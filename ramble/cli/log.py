@@ -1,0 +1,26 @@
+import typer
+
+from ramble.cli.options import Flags, Json, Since, read_time, with_flags
+from ramble.cli.output import describe_line, heading, say, say_json, warn
+
+
+@with_flags
+def log(flags: Flags, since: Since = None, json: Json = False) -> None:
+    """Show what went where, in spoken order."""
+    from ramble.views import utterance_record
+
+    with flags.memory() as memory:
+        for ledger in memory.ledgers(read_time(since) if since else None):
+            if json:
+                for line in ledger.utterances:
+                    say_json(utterance_record(ledger, line))
+            elif ledger.kind != "note" or ledger.lines:
+                say(heading(ledger) + ("  undone" if ledger.undone else "" if ledger.lines else "  no speech"))
+                for line in ledger.lines.values():
+                    say(describe_line(line)) if line.route != "withdrawn" else None
+        if not memory.index.summaries:
+            warn(f"Nothing has been filed in {memory.root}.")
+        for summary in memory.index.damaged:
+            warn(summary.problem)
+        if memory.index.damaged:
+            raise typer.Exit(1)

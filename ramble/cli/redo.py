@@ -1,0 +1,29 @@
+from typing import Annotated
+
+import typer
+
+from ramble.cli.options import DryRun, Flags, Since, read_time, with_flags
+from ramble.cli.output import warn
+from ramble.errors import UsageError
+
+
+@with_flags
+def redo(
+    flags: Flags,
+    recordings: Annotated[list[str] | None, typer.Argument(help="Ids from `ramble log`, or file names.")] = None,
+    since: Since = None,
+    fallbacks: Annotated[bool, typer.Option("--fallbacks", help="Those filed by a stand-in model.")] = False,
+    route_only: Annotated[bool, typer.Option("--route-only", help="Keep the words; skip Whisper.")] = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Transcribe and route again, superseding only what changed."""
+    from ramble.cli.progress import Progress
+    from ramble.pipeline import Pipeline
+    from ramble.redo import tasks_for
+
+    if not (recordings or since or fallbacks):
+        raise UsageError("Name the recordings to redo, or choose them with --since DATE or --fallbacks.")
+    with Pipeline(flags.settings(), warn) as pipeline, Progress(show_each=True).shown() as progress:
+        tasks = tasks_for(pipeline, recordings or [], read_time(since) if since else None, fallbacks, route_only)
+        report = pipeline.process(tasks, progress, dry_run=dry_run)
+    progress.conclude(report, "Would redo" if dry_run else "Redid", nothing="Nothing changed.")

@@ -1,0 +1,79 @@
+"""The record that each run leaves for `status`, and the owner's notification command."""
+
+import contextlib
+import shlex
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from ramble.report import Report
+from ramble.text import count, one_line
+from ramble.workbench import Workbench
+
+LAST_RUN = "last-run"
+_NOTIFY_TIMEOUT_S = 10
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+class RunRecord:
+    def __init__(self, bench: Workbench, report: Report) -> None:
+        self._bench, self._report = bench, report
+        self._notices_before = len(bench.notices)
+        self._router_fallback: str | None = None
+        self._timings: dict[str, float] = defaultdict(float)
+
+    @contextlib.contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._timings[stage] += time.monotonic() - started
+
+    def router_fell_back(self, message: str) -> None:
+        """Said when it is news. Every summary names the router, and `status` repeats why."""
+        self._router_fallback = message
+        if message != self._bench.memory.files.recall(LAST_RUN).get("router_fallback"):
+            self._bench.warn(message)
+
+    def save(self, scanned: bool, failure: str | None) -> None:
+        bench, report = self._bench, self._report
+        record = bench.memory.files.recall(LAST_RUN)
+        problems = report.problems + ([failure] if failure else [])
+        news = [problem for problem in problems if problem not in record.get("problems", [])]
+
+        if scanned or failure:
+            record |= {"failure": failure, "problems": problems}
+        if scanned:
+            record |= {"scanned_at": now()}
+        if report.recordings:
+            record |= {"timings": bench.transcriber.timings | self._timings}
+        if any(name.startswith("routed") for name in report.models):
+            record |= {"router_fallback": self._router_fallback}
+        if report.heard_s or len(bench.notices) > self._notices_before:
+            # The scheduler says a thing once, so what put Whisper on the CPU earlier still holds while it is there.
+            on_cpu = any(" on cpu" in name for name in report.models)
+            notices = bench.notices[self._notices_before :] or (bench.notices if on_cpu else [])
+            record |= {"model_fallback": notices[-1] if notices else None}
+        bench.memory.files.remember(LAST_RUN, record)
+
+        if report.recordings:
+            self._notify("ramble filed", report.summary())
+        if news:
+            more = f" And {count(len(news) - 1, 'more problem')}." if news[1:] else ""
+            self._notify("ramble needs attention", f"Problem: {news[0]}{more}")
+
+    def _notify(self, title: str, body: str) -> None:
+        """No shell sees the text, and it quotes nothing that was said."""
+        if not (command := self._bench.settings.notify_command):
+            return
+        try:
+            arguments = [*shlex.split(command), title, one_line(body)]
+            subprocess.run(
+                arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_NOTIFY_TIMEOUT_S, check=True
+            )
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            self._bench.warn(f"notify_command failed: {error}")

@@ -1,0 +1,179 @@
+"""Which files hold something new. What became of each is cached by size and time, so none is hashed twice."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from capture import CaptureError, Found, Recording, extends, identify, scan, settle
+from ramble import audio
+from ramble.lines import line_ids, read_aloud
+from ramble.memory import Ledger, Memory
+from ramble.memory.index import Summary
+from ramble.task import Task
+from transcribe import Vocabulary
+
+_CACHE = "inbox-1"
+# What became of a file. A refusal costs little, and its cause may pass without the file changing, so it is retried.
+IGNORED, KNOWN, REFUSED, UNREADABLE = "ignored", "known", "refused", "unreadable"
+
+
+@dataclass
+class Look:
+    tasks: list[Task] = field(default_factory=list)  # Oldest first.
+    failures: list[tuple[str, str]] = field(default_factory=list)  # Not reported before.
+    growing: list[Path] = field(default_factory=list)
+    known: int = 0
+
+
+class Intake:
+    def __init__(self, memory: Memory, archive: Path | None = None) -> None:
+        self._memory = memory
+        self._skip = [memory.root, audio.folder(), *([archive] if archive else [])]
+        self._seen = memory.files.recall(_CACHE)  # By path: size, mtime, outcome, and a digest or a cause.
+        self._changed: dict[str, list[object]] = {}
+        self._in_hand: dict[Path, tuple[Found, Recording]] = {}
+
+    def look(self, paths: Sequence[Path], wait_s: float = 2.0, expect_audio: Callable[[], None] = lambda: None) -> Look:
+        listing = scan([path.absolute() for path in paths], skip=self._skip)
+        look = Look(failures=[(str(path), cause) for path, cause in listing.problems])
+        self._memory.index.refresh()
+        ready, growing = settle([found for found in listing.files if self._is_news(found, look)], wait_s)
+        look.growing = [found.path for found in growing]
+
+        fresh = []
+        for found in ready:
+            if recording := self._identify(found, look):
+                fresh.append((found, recording))
+                if recording.text is None and not self._memory.index.alike(recording.fingerprint):
+                    expect_audio()
+        # Longest first, so that a whole recording stands for its stalled copies; then the one that is best dated.
+        fresh.sort(key=lambda one: (-one[1].fingerprint.size, one[1].time_from == "mtime", one[1].recorded_at))
+        in_hand = defaultdict(list)
+        for _, recording in self._in_hand.values():
+            in_hand[recording.fingerprint.head].append(recording)
+        for found, recording in fresh:
+            others = in_hand[recording.fingerprint.head]
+            if original := self._original(recording, others):
+                self._note(found, KNOWN, original)
+                look.known += 1
+            elif not any(other.text is None and extends(found.path, other.fingerprint) for other in others):
+                others.append(recording)
+                self._in_hand[found.path] = found, recording
+                self._note(found, KNOWN, recording.fingerprint.digest)
+                look.tasks.append(replace(self.task_for(recording), size=found.size))
+        look.tasks.sort(key=lambda task: (task.ledger.recorded_at, task.name))
+        return look
+
+    def task_for(self, recording: Recording) -> Task:
+        """A new filing, or the continuation of a copy that had stalled."""
+        task = Task.new(recording)
+        alike = self._memory.index.alike(recording.fingerprint)
+        task.relatives = {summary.id for summary in alike}
+        if recording.text is not None:
+            task.earlier = self._earlier_versions(recording, recording.text) if recording.path else []
+        elif recording.path:
+            for summary in alike:
+                if summary.ids and summary.kind == "audio" and extends(recording.path, summary.fingerprint):
+                    task.ledger, task.action = self._memory.ledger(summary.path), "continued"
+        return task
+
+    def let_go(self, task: Task, cause: str | None = None) -> None:
+        """The task is over. Unless it failed or was filed, the next look finds its file again."""
+        held = self._in_hand.pop(task.recording.path, None) if task.recording and task.recording.path else None
+        if held and cause:
+            self._note(held[0], UNREADABLE, cause)
+
+    def failures(self) -> dict[str, str]:
+        """By path, the files that could not be filed and are still there."""
+        failed = {path: row[3] for path, row in self._seen.items() if row[2] in (REFUSED, UNREADABLE)}
+        return {path: cause for path, cause in failed.items() if Path(path).exists()}
+
+    def unfiled(self, paths: Sequence[Path]) -> list[Path]:
+        """The files that the next look would have to open, less those known to fail."""
+        listing = scan(paths, skip=self._skip)
+        failed = self.failures()
+        return [one.path for one in listing.files if self._is_news(one, Look()) and not self._unchanged_in(one, failed)]
+
+    def filed(self, folder: Path) -> Iterable[tuple[Path, Summary]]:
+        """The files in a folder whose content has been filed."""
+        for found in scan([folder], skip=self._skip).files:
+            outcome, digest = self._outcome(found)
+            if outcome == KNOWN and (summary := self._memory.index.find(digest)) and summary.status == "filed":
+                yield found.path, summary
+
+    def originals(self, digests: Iterable[str]) -> list[Path]:
+        """Where files with this content were last seen, if they are still there."""
+        wanted = set(digests)
+        return [Path(path) for path, row in self._seen.items() if row[3] in wanted and Path(path).exists()]
+
+    def save(self) -> None:
+        """Adds to the cache as it now is, since another process may have written to it."""
+        if self._changed:
+            self._seen = self._memory.files.recall(_CACHE) | self._changed
+            self._memory.files.remember(_CACHE, self._seen)
+            self._changed = {}
+
+    def _outcome(self, found: Found) -> tuple[str, str]:
+        size, mtime_ns, outcome, detail = self._seen.get(str(found.path), (0, 0, "", ""))
+        return (outcome, detail) if (size, mtime_ns) == (found.size, found.mtime_ns) else ("", "")
+
+    def _unchanged_in(self, found: Found, paths: Iterable[str]) -> bool:
+        return str(found.path) in paths and bool(self._outcome(found)[0])
+
+    def _is_news(self, found: Found, look: Look) -> bool:
+        outcome, detail = self._outcome(found)
+        if found.path in self._in_hand:
+            return False
+        if outcome == KNOWN and self._memory.index.find(detail):
+            look.known += 1
+            return False
+        return found.named or outcome not in (IGNORED, UNREADABLE)
+
+    def _note(self, found: Found, outcome: str, detail: str = "") -> None:
+        row = [found.size, found.mtime_ns, outcome, detail]
+        if self._seen.get(str(found.path)) != row:
+            self._seen[str(found.path)] = self._changed[str(found.path)] = row
+
+    def _identify(self, found: Found, look: Look) -> Recording | None:
+        try:
+            recording = identify(found)
+        except CaptureError as error:
+            if found.named or self._outcome(found) != (REFUSED, str(error)):
+                look.failures.append((str(found.path), str(error)))
+            self._note(found, REFUSED, str(error))
+            return None
+        if recording is None:
+            self._note(found, IGNORED)
+        return recording
+
+    def _original(self, recording: Recording, in_hand: Sequence[Recording]) -> str | None:
+        """The digest of a recording that already holds all of this one."""
+        mine = recording.fingerprint
+        if self._memory.index.find(mine.digest):
+            return mine.digest
+        filed = self._memory.index.alike(mine)
+        others = [other.fingerprint for other in in_hand] + [one.fingerprint for one in filed if one.source != "typed"]
+        if recording.text is not None:
+            # A copy has another mtime, so only a time in the name makes the same words a new note.
+            same = (
+                o for o in others if o.digest == mine.digest or (o.stem == mine.stem and recording.time_from != "name")
+            )
+            return next((other.digest for other in same), None)
+        whole = [(other.path, other.fingerprint.digest) for other in in_hand if other.path]
+        for summary in filed:
+            copies = [audio.find(summary.id), *self.originals([summary.fingerprint.digest])]
+            whole += [(copy, summary.fingerprint.digest) for copy in copies if copy]
+        return next((digest for path, digest in whole if path != recording.path and extends(path, mine)), None)
+
+    def _earlier_versions(self, recording: Recording, text: str) -> list[Ledger]:
+        """A dictated note that grew or was edited still has its name, and at least half of its sentences."""
+        namesakes = [
+            one for one in self._memory.index.summaries if one.kind == "text" and one.source == recording.source
+        ]
+        utterances = read_aloud(text, Vocabulary()) if namesakes else []
+        return [
+            self._memory.ledger(one.path)
+            for one in namesakes
+            if 2 * len(set(line_ids(one.id, utterances)) & set(one.ids.split())) >= len(one.ids.split()) > 0
+        ]

@@ -1,0 +1,136 @@
+"""The owner's corrections. Each is a revision that supersedes; nothing written earlier is touched."""
+
+import hashlib
+from dataclasses import replace
+from datetime import datetime
+
+from capture import Fingerprint
+from ramble.errors import RambleError
+from ramble.memory import lookup
+from ramble.memory.draft import Draft, mention
+from ramble.memory.ledger import FORGOTTEN, OWNER, PRIVATE, ROUTES, WITHDRAWN, Change, Ledger, Line, Revision
+from ramble.memory.state import Item, State
+from ramble.memory.store import Memory
+from ramble.memory.transcript import path_for
+
+LESSONS = 500  # The latest so many corrections teach the routers.
+_NOT_UNDONE = ("heard", "undo", "close")
+
+
+def new_note(source: str) -> Ledger:
+    """A ledger for what the owner does without a recording, so that it is journalled, replayed and undone alike."""
+    now = datetime.now().astimezone()
+    digest = hashlib.sha256(f"{source} {now.isoformat()}".encode()).hexdigest()
+    now = now.replace(microsecond=0)
+    return Ledger(path_for(now, digest), "note", source, Fingerprint(digest, digest[:16], 0, digest[:16]), now, "clock")
+
+
+def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False) -> Ledger:
+    """Gives an utterance exactly this route: it no longer closes or repeats an item, unless `confirm` says it does."""
+    with memory.writing() as draft:
+        ledger, old = lookup.utterance(memory, utterance_id)
+        if old.route not in ROUTES:
+            raise RambleError(f"{old.id} is {old.route}, so it has no route to correct.")
+        if not old.text and route != "discard":
+            raise RambleError(f"The words of {old.id} were not kept. `ramble redo {ledger.id}` hears them again.")
+        line = replace(old, route=route, by=OWNER, confidence=None, doubtful=old.doubtful and route == "discard")
+        changes = []
+        if not confirm:
+            line = replace(line, closes=None, repeats=None)
+            closed = [
+                c.item for r in ledger.revisions for c in r.changes if c.kind == "closed" and c.item.id == old.closes
+            ]
+            changes += [Change("reopened", item) for item in closed[-1:] if not draft.state.get(item.id)]
+            if line.makes_item and ledger.has_opened(line.id) and not draft.state.get(line.id):
+                changes.append(Change("reopened", Item(line.id, line.text, ledger.recorded_at, _now())))
+        return draft.revise(ledger, "fix", [line], changes)
+
+
+def done(memory: Memory, wanted: str) -> Ledger:
+    with memory.writing() as draft:
+        return draft.revise(new_note("done"), "done", changes=[Change("closed", lookup.item(draft.state.live, wanted))])
+
+
+def pin(memory: Memory, wanted: str, pinned: bool) -> Item:
+    with memory.writing() as draft:
+        item = lookup.item(draft.state.live, wanted)
+        if item.since and item.pinned != pinned:
+            draft.revise(
+                new_note("pin"), "pin", changes=[Change("pinned" if pinned else "unpinned", Item(item.id, ""))]
+            )
+        return item
+
+
+def keep(memory: Memory, wanted: str) -> None:
+    """Counts an item as mentioned today."""
+    with memory.writing() as draft:
+        if changes := mention(lookup.item(draft.state.live, wanted), _now()):
+            draft.revise(new_note("keep"), "keep", changes=changes)
+
+
+def undo(memory: Memory, recording: str | None = None) -> Ledger:
+    """Takes back the latest filing or correction that still stands, of all or of one recording."""
+    with memory.writing() as draft:
+        ledger, revision = _latest(memory, recording)
+        if revision.action == "forget":
+            raise RambleError("The last change was `forget`, which cannot be undone. `undo RECORDING` goes past it.")
+        before = ledger.before(revision)
+        lines = [
+            before.get(line.id) or replace(line, route=WITHDRAWN, closes=None, repeats=None)
+            for line in revision.lines
+            if line.route != PRIVATE and ledger.lines[line.id].route != FORGOTTEN
+        ]
+        changes = [back for change in reversed(revision.changes) for back in _inverse(change, ledger, draft)]
+        return draft.revise(ledger, "undo", lines, changes, facts={"undoes": revision.id}, derive=False)
+
+
+def lessons(memory: Memory) -> list[Line]:
+    """The utterances whose route the owner chose, oldest first."""
+    corrected = sorted((one for one in memory.index.summaries if one.corrected), key=lambda one: one.revisions[-1][0])
+    ledgers = [memory.ledger(summary.path) for summary in corrected[-LESSONS:]]
+    return [line for ledger in ledgers for line in ledger.utterances if line.by == OWNER and line.text][-LESSONS:]
+
+
+def stale(state: State, days: int = 14) -> list[Item]:
+    """The items unmentioned for that long, longest first."""
+    dated = [(item.last_mentioned, item) for item in state.live if item.last_mentioned and not item.pinned]
+    return [item for mentioned, item in sorted(dated, key=lambda pair: pair[0]) if (_now() - mentioned).days >= days]
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone().replace(microsecond=0)
+
+
+def _latest(memory: Memory, recording: str | None) -> tuple[Ledger, Revision]:
+    only = recording and lookup.recording(memory, recording).path
+    standing = [
+        (at, summary.path, revision_id)
+        for summary in memory.index.summaries
+        if only in (None, summary.path)
+        for at, revision_id, action, _ in summary.revisions
+        if action not in _NOT_UNDONE and not (only and action == "forget")
+        if all(revision_id != undoes for *_, undoes in summary.revisions)
+    ]
+    if not standing:
+        raise RambleError("There is nothing to undo.")
+    _, path, revision_id = max(standing)
+    ledger = memory.ledger(path)
+    return ledger, next(revision for revision in ledger.revisions if revision.id == revision_id)
+
+
+def _inverse(change: Change, ledger: Ledger, draft: Draft) -> list[Change]:
+    item, live = change.item, draft.state.get(change.item.id)
+    if change.kind in ("closed", "pruned"):
+        # One that the same filing opened is withdrawn with it.
+        own = item.id in ledger.lines and len(ledger.revisions) == 1
+        return [] if live or own else [Change("reopened", item)]
+    if change.kind == "removed":
+        return [Change("opened", item)]
+    if not live:
+        return []
+    if change.kind in ("opened", "reopened"):
+        return [Change("removed" if change.kind == "opened" else "closed", live)]
+    if change.kind == "mentioned":
+        return [Change("mentioned", replace(item, since=item.mentioned, mentioned=item.since))]
+    opposite = {"pinned": "unpinned", "unpinned": "pinned"}
+    return [Change(opposite.get(change.kind, change.kind), item)]  # type: ignore[arg-type]

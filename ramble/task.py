@@ -1,0 +1,45 @@
+"""One recording on its way through the pipeline."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from capture import Recording
+from ramble.memory import Ledger, Line
+from ramble.memory.transcript import path_for
+from transcribe import Transcript
+
+
+@dataclass(eq=False)
+class Task:
+    ledger: Ledger  # As it stood when the task was made. A new recording's has no revisions.
+    action: str = "filed"  # Or "continued", or "redo".
+    recording: Recording | None = None  # New content, to be copied.
+    audio: Path | None = None  # What Whisper is to hear.
+    size: int = 0
+    urgent: bool = False
+    earlier: list[Ledger] = field(default_factory=list)  # Versions of a dictated note that were filed before.
+    relatives: set[str] = field(default_factory=set)  # The filed recordings that begin the same way.
+
+    transcript: Transcript | None = None
+    lines: list[Line] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return str(self.recording.path if self.recording and self.recording.path else self.ledger.source)
+
+    @property
+    def unheard(self) -> bool:
+        return self.audio is not None and self.transcript is None
+
+    @classmethod
+    def new(cls, recording: Recording) -> "Task":
+        ledger = Ledger(
+            path_for(recording.recorded_at, recording.fingerprint.digest),
+            "audio" if recording.text is None else "text",
+            recording.source,
+            recording.fingerprint,
+            recording.recorded_at,
+            recording.time_from,
+        )
+        return cls(ledger, recording=recording, audio=recording.path if recording.text is None else None)

@@ -1,0 +1,39 @@
+"""What the owner may ask for after filing: archiving the inbox, expiring audio copies, and syncing."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from ramble import audio
+from ramble.config import Settings
+from ramble.intake import Intake
+from ramble.memory import Memory
+
+
+def tidy(settings: Settings, memory: Memory, intake: Intake, problem: Callable[[str], None]) -> None:
+    if settings.archive and settings.inbox:
+        for path, summary in list(intake.filed(settings.inbox)):
+            # One that was cut off may yet be completed where it lies.
+            if memory.ledger(summary.path).fact("whole") != "no":
+                try:
+                    _move(path, settings.archive / path.relative_to(settings.inbox))
+                except OSError as error:
+                    problem(f"{path} is filed, but cannot be archived: {error.strerror}.")
+    if settings.keep_audio_days is not None:
+        old = audio.older_than(settings.keep_audio_days)
+        for summary in memory.index.having("filed"):
+            if summary.id in old and not memory.ledger(summary.path).undone:
+                audio.delete(summary.id)
+
+
+def _move(source: Path, wanted: Path) -> None:
+    target, number = wanted, 1
+    while target.exists():
+        number += 1
+        target = wanted.with_stem(f"{wanted.stem} ({number})")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(source, target)
+
+
+def sync_if_asked(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> None:
+    pass

@@ -1,0 +1,28 @@
+"""Utterances and items as scripts see them. These keys are a promise."""
+
+from typing import Any
+
+from ramble.memory import Item, Ledger, Line
+
+
+def utterance_record(ledger: Ledger, line: Line) -> dict[str, Any]:
+    return {
+        "id": line.id,
+        "recording": ledger.id,
+        "source": ledger.source,
+        "recorded_at": ledger.recorded_at.isoformat(),
+        "start": line.start_s,
+        "end": line.end_s,
+        "text": line.text,
+        "route": line.route,
+        "by": line.by,
+        "doubtful": line.doubtful,
+        "confidence": line.confidence,
+        "heard": line.heard,
+        "closes": line.closes,
+        "repeats": line.repeats,
+    }
+
+
+def item_record(item: Item) -> dict[str, Any]:
+    return {"id": item.id, "text": item.text, "since": item.since and item.since.isoformat(), "pinned": item.pinned}
