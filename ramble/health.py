@@ -16,10 +16,6 @@ LAST_RUN = "last-run"
 _NOTIFY_TIMEOUT_S = 10
 
 
-def now() -> str:
-    return datetime.now().astimezone().isoformat(timespec="seconds")
-
-
 class RunRecord:
     def __init__(self, bench: Workbench, report: Report) -> None:
         self._bench, self._report = bench, report
@@ -45,10 +41,10 @@ class RunRecord:
         problems = report.problems + ([failure] if failure else [])
         news = [problem for problem in problems if problem not in record.get("problems", [])]
 
-        if scanned or failure:
-            record |= {"failure": failure, "problems": problems}
+        if scanned or failure or report.recordings:
+            record |= {"failure": failure}
         if scanned:
-            record |= {"scanned_at": now()}
+            record |= {"scanned_at": datetime.now().astimezone().isoformat(timespec="seconds"), "problems": problems}
         if report.recordings:
             record |= {"timings": bench.transcriber.timings | self._timings}
         if any(name.startswith("routed") for name in report.models):

@@ -24,6 +24,7 @@ class Look:
     failures: list[tuple[str, str]] = field(default_factory=list)  # Not reported before.
     growing: list[Path] = field(default_factory=list)
     known: int = 0
+    deferred: bool = False  # A file continues one that is still in hand.
 
 
 class Intake:
@@ -57,7 +58,9 @@ class Intake:
             if original := self._original(recording, others):
                 self._note(found, KNOWN, original)
                 look.known += 1
-            elif not any(other.text is None and extends(found.path, other.fingerprint) for other in others):
+            elif any(other.text is None and extends(found.path, other.fingerprint) for other in others):
+                look.deferred = True
+            else:
                 others.append(recording)
                 self._in_hand[found.path] = found, recording
                 self._note(found, KNOWN, recording.fingerprint.digest)

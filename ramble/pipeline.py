@@ -95,6 +95,7 @@ class _Run:
         with self._record.timing("scan"):
             look = self.intake.look(self._paths, wait_s, self._bench.warm_up)
         self.report.known, self.report.growing = look.known, look.growing
+        self.overtaken |= look.deferred
         for name, cause in look.failures:
             self.problem(f"{name} {cause}.")
         return look.tasks

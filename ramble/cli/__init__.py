@@ -17,6 +17,7 @@ from ramble.errors import RambleError, UsageError
 COMMANDS = {
     "init": "Filing",
     "run": "Filing",
+    "watch": "Filing",
     "add": "Filing",
     "talk": "Filing",
     "transcribe": "Filing",
@@ -28,6 +29,7 @@ COMMANDS = {
     "undo": "Correcting",
     "redo": "Correcting",
     "forget": "Correcting",
+    "status": "Health",
     "doctor": "Health",
     "gpu": "Health",
     "service": "Health",

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from capture import Fingerprint
@@ -98,6 +99,10 @@ class Index:
 
     def having(self, status: str) -> list[Summary]:
         return [summary for summary in self.summaries if summary.status == status]
+
+    def last_filing(self) -> str | None:
+        times = [at for one in self.summaries for at, _, action, _ in one.revisions if action in ("filed", "continued")]
+        return datetime.fromtimestamp(max(times)).astimezone().isoformat(timespec="seconds") if times else None
 
     def _stamps(self, folder: str = "transcripts") -> Iterator[tuple[str, str]]:
         try:

@@ -1,0 +1,103 @@
+"""Telling idle from broken, from the repository and the records that runs leave. Nothing is loaded or filed."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import psutil
+
+from ramble.config import Settings
+from ramble.health import LAST_RUN
+from ramble.intake import Intake
+from ramble.memory import Memory
+from ramble.memory.git import GitError
+from ramble.text import count
+
+WATCHER = "watcher"
+WatcherState = Literal["running", "stuck", "died", "stopped"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """Times are ISO 8601."""
+
+    repo: str
+    inbox: str | None
+    watcher: WatcherState
+    last_scan: str | None
+    last_filing: str | None
+    last_sync: str | None
+    last_backup: str | None
+    waiting_files: list[str]
+    waiting_transcripts: list[str]
+    failed: dict[str, str]
+    fallbacks: list[str]
+    attention: list[str]
+
+
+def watcher_state(memory: Memory) -> WatcherState:
+    record = memory.files.recall(WATCHER)
+    if record.get("pid") in (None, os.getpid()):
+        return "stopped"
+    try:
+        process = psutil.Process(record["pid"])
+        # Setting the clock moves a start time a little; a reused process id is far off.
+        if abs(process.create_time() - record["started"]) > 60 or process.status() == psutil.STATUS_ZOMBIE:
+            return "died"
+        return "stuck" if record["stuck"] or process.status() == psutil.STATUS_STOPPED else "running"
+    except psutil.Error:
+        return "died"
+
+
+def gather(settings: Settings) -> Status:
+    memory = settings.memory()
+    intake = Intake(memory, settings.archive)
+    run, sync, backup = map(memory.files.recall, (LAST_RUN, "last-sync", "last-backup"))
+    watcher, failed = watcher_state(memory), intake.failures()
+    waiting = [summary.path for summary in memory.index.having("waiting")]
+
+    attention = [f"{path} was not filed: {cause.rstrip('.')}." for path, cause in failed.items()]
+    if watcher in ("died", "stuck"):
+        state = "died" if watcher == "died" else "is stuck"
+        attention.append(
+            f"The watcher {state}. Start it again: `systemctl --user restart ramble-watch`, or `ramble watch`."
+        )
+    if settings.inbox and not settings.inbox.is_dir():
+        attention.append(f"The inbox {settings.inbox} is not there.")
+    if waiting:
+        attention.append(f"{count(len(waiting), 'transcript')} not routed yet. `ramble run` does it, or says why not.")
+    attention += _unfinished(memory) + _failures(run=run, sync=sync, backup=backup)
+
+    return Status(
+        repo=str(memory.root),
+        inbox=str(settings.inbox) if settings.inbox else None,
+        watcher=watcher,
+        last_scan=run.get("scanned_at"),
+        last_filing=memory.index.last_filing(),
+        last_sync=sync.get("good_at"),
+        last_backup=backup.get("good_at"),
+        waiting_files=[str(path) for path in intake.unfiled([settings.inbox] if settings.inbox else [])],
+        waiting_transcripts=waiting,
+        failed=failed,
+        fallbacks=[run[key] for key in ("model_fallback", "router_fallback") if run.get(key)],
+        attention=attention,
+    )
+
+
+def _unfinished(memory: Memory) -> list[str]:
+    """Looked at under the lock, so that a filing in progress is not taken for a broken one."""
+    if not memory.exists:
+        return []
+    with memory.locked():
+        memory.index.refresh()
+        problems = [summary.problem for summary in memory.index.damaged]
+        try:
+            if memory.index.having("pending") or memory.git.uncommitted():
+                problems.append("A filing is safe on disk but not committed. `ramble run` does it, or says why not.")
+        except GitError as error:
+            problems.append(f"git fails in {memory.root}: {error}")
+    return problems
+
+
+def _failures(**records: dict[str, Any]) -> list[str]:
+    return [f"The last {name} failed: {record['failure']}" for name, record in records.items() if record.get("failure")]
