@@ -1,0 +1,103 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ramble import service
+from ramble.service import COMMAND
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
+
+
+@pytest.fixture(autouse=True)
+def systemctl(home, monkeypatch):
+    """Stands in for the real one, and notes how it is called."""
+    (home / "systemctl").write_text(f'#!/bin/sh\necho "$@" >> {home}/calls\n')
+    (home / "systemctl").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}:{os.environ['PATH']}")
+    return home / "systemctl"
+
+
+@pytest.fixture
+def units(home):
+    return home / ".config/systemd/user"
+
+
+@pytest.fixture
+def verify(program, units):
+    def run():
+        command = [program("systemd-analyze"), "--user", "verify", *units.glob("ramble-*")]
+        done = subprocess.run(command, capture_output=True, text=True)
+        # It reports a setting that it cannot read, but still exits 0.
+        assert (done.returncode, [line for line in done.stderr.splitlines() if "ramble" in line]) == (0, [])
+
+    return run
+
+
+def ramble(*arguments, cwd=None):
+    return subprocess.run([*COMMAND, "service", *arguments], capture_output=True, text=True, cwd=cwd)
+
+
+def values(unit: Path, key: str) -> list[list[str]]:
+    """Each line's words, as systemd reads them."""
+    lines = re.findall(f"^{key}=(.*)", unit.read_text(), re.MULTILINE)
+    assert not any("%" in line.replace("%%", "") for line in lines)
+    unescaped = [
+        [re.sub(r"\\x(..)", lambda m: chr(int(m[1], 16)), word) for word in shlex.split(line)] for line in lines
+    ]
+    return [[word.replace("%%", "%") for word in words] for words in unescaped]
+
+
+def test_install_carries_the_settings_into_valid_units_and_uninstall_removes_them(home, units, verify, monkeypatch):
+    monkeypatch.setenv("RAMBLE_WHISPER", "base")
+    monkeypatch.setenv("RAMBLE_NOTIFY_COMMAND", 'notify-send -a "my\\voice"\n')
+    monkeypatch.setenv("RESTIC_PASSWORD", "hunter2")
+    monkeypatch.setenv("LOGNAME", "nobody")
+    done = ramble("install", "--inbox", "Voice 100%h $HOME", "--language", "en,de", cwd=home)
+    assert done.returncode == 0 and "loginctl enable-linger nobody" in done.stdout
+    assert ramble("install", "--talk").returncode == 0
+    verify()
+
+    for name in ("ramble-watch.service", "ramble-nightly.service"):
+        variables = dict(word.split("=", 1) for (word,) in values(units / name, "Environment"))
+        assert variables["RAMBLE_INBOX"] == f"{home}/Voice 100%h $HOME"
+        assert variables["RAMBLE_NOTIFY_COMMAND"] == os.environ["RAMBLE_NOTIFY_COMMAND"]
+        assert (variables["RAMBLE_WHISPER"], variables["RAMBLE_LANGUAGE"]) == ("base", "en,de")
+        assert variables["OLLAMA_HOST"] == os.environ["OLLAMA_HOST"] and "RESTIC_PASSWORD" not in variables
+    assert values(units / "ramble-watch.service", "ExecStart") == [[*COMMAND, "watch"]]
+    assert values(units / "ramble-talk.service", "ExecStart") == [[*COMMAND, "talk", "listen"]]
+    assert "--user enable ramble-watch.service ramble-nightly.timer\n" in (home / "calls").read_text()
+
+    (units / "other.service").touch()
+    assert ramble("uninstall").stdout.count("Removed") == 4
+    assert list(units.iterdir()) == [units / "other.service"]
+    assert "disable --now ramble-watch.service" in (home / "calls").read_text()
+
+
+@pytest.mark.parametrize("failing", ["run", "close", "none"])
+def test_every_nightly_step_runs_and_any_failure_shows(home, units, verify, monkeypatch, failing):
+    python = home / "my 100% $tools" / "python"
+    python.parent.mkdir()
+    python.write_text(f'#!/bin/sh\nshift 3; echo "$# $*"; [ "$1" != {failing} ]\n')
+    python.chmod(0o755)
+    monkeypatch.setattr(service, "COMMAND", (str(python), *COMMAND[1:]))
+    service.write_units(service.INBOX_UNITS, {})
+    verify()
+    (command,) = values(units / "ramble-nightly.service", "ExecStart")
+    done = subprocess.run([word.replace("$$", "$") for word in command], capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("1 run\n1 close\n2 backup --if-configured\n", failing != "none")
+
+
+def test_without_an_inbox_nothing_is_installed(units):
+    done = ramble("install")
+    assert done.returncode == 2 and "--inbox" in done.stderr and not units.exists()
+
+
+def test_units_that_could_not_be_started_are_not_said_to_run(home, systemctl):
+    systemctl.write_text("#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1\n")
+    done = ramble("install", "--inbox", str(home))
+    assert "NOT running: Failed to connect to bus" in done.stderr and "Running now" not in done.stdout
