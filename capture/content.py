@@ -15,7 +15,9 @@ SHORT_HASH = 16  # Hexadecimal digits.
 
 def fingerprint(stream: BinaryIO, digest: str) -> Fingerprint:
     size = _size_without_zeros(stream)
-    return Fingerprint(digest, _hash_of_first(stream, min(size, HEAD_BYTES)), size, _hash_of_first(stream, size))
+    # Zeros are skipped, or every file from a recorder that pads its header or starts in silence would begin alike.
+    head = _first_block(stream, size).replace(b"\0", b"")[:HEAD_BYTES]
+    return Fingerprint(digest, hashlib.sha256(head).hexdigest()[:SHORT_HASH], size, _hash_of_first(stream, size))
 
 
 def words_of(text: str) -> str:
@@ -44,18 +46,17 @@ def _size_without_zeros(stream: BinaryIO) -> int:
 
 
 def _hash_of_first(stream: BinaryIO, size: int) -> str:
-    stream.seek(0)
-    head = stream.read(min(size, HEAD_BYTES))
-    hashed, left = hashlib.sha256(_without_lengths(head)), size - len(head)
-    while left and (block := stream.read(min(left, BLOCK_BYTES))):
+    hashed = hashlib.sha256(_first_block(stream, size))
+    while (left := size - stream.tell()) and (block := stream.read(min(left, BLOCK_BYTES))):
         hashed.update(block)
-        left -= len(block)
     return hashed.hexdigest()[:SHORT_HASH]
 
 
-def _without_lengths(head: bytes) -> bytes:
-    """A WAV that was synced while still being recorded differs from the finished one in its two length fields."""
-    data = head.find(b"data")
-    if len(head) < HEAD_BYTES or head[8:12] != b"WAVE":  # With no sound in it, the length is all that tells it apart.
-        return head
-    return head[8:] if data < 0 else head[8:data] + head[data + 8 :]
+def _first_block(stream: BinaryIO, size: int) -> bytes:
+    """Less a WAV's two length fields: one that is synced while it is still being recorded has not got them yet."""
+    stream.seek(0)
+    block = stream.read(min(size, BLOCK_BYTES))
+    if block[8:12] != b"WAVE" or len(block) < HEAD_BYTES:  # With no sound in it, only its length tells it apart.
+        return block
+    data = block.find(b"data")
+    return block[8:] if data < 0 else block[8:data] + block[data + 8 :]

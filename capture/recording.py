@@ -10,7 +10,7 @@ class Fingerprint:
     """Enough about some content to recognise it again, or a longer copy of it."""
 
     digest: str  # SHA-256 of all of it.
-    head: str  # Short hash of its first kilobyte, which a longer copy shares.
+    head: str  # Short hash of its first kilobyte that is not zeros, which a longer copy shares.
     size: int  # Bytes, less the zeros at the end that a stalled copy may have reserved.
     stem: str  # Short hash of those `size` bytes.
 

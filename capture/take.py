@@ -1,6 +1,7 @@
 """A take: live sound in a WAV file that is readable at every moment, and locked while a process looks after it."""
 
 import fcntl
+import hashlib
 import os
 import secrets
 import struct
@@ -14,13 +15,13 @@ from typing import Self
 from capture.microphone import RATE
 from capture.pauses import Cutter
 
-HEADER_BYTES = 44
+HEADER_BYTES = 60
 BYTES_PER_S = 2 * RATE
 UNKNOWN_LENGTH = 0xFFFFFFFF  # Decoders then read to the end of the file.
 
 
 class Take:
-    """One thread records it, while another follows with `wait` and `read`."""
+    """One thread records it, while another follows with `wait_for_cut` and `read`."""
 
     def __init__(self, path: Path, file: FileIO) -> None:
         self.path = path
@@ -41,7 +42,7 @@ class Take:
         file = hidden.open("xb+", buffering=0)
         fcntl.flock(file, fcntl.LOCK_EX)
         try:
-            file.write(_header(UNKNOWN_LENGTH))
+            file.write(_header(path, UNKNOWN_LENGTH))
         finally:
             hidden.rename(path)
         take = cls(path, file)
@@ -84,19 +85,21 @@ class Take:
     def end(self) -> None:
         """Writes the length in. Doing so again changes nothing, so the take keeps its hash through any crash."""
         try:
-            os.pwrite(self._file.fileno(), _header(self._bytes // 2 * 2), 0)
+            os.pwrite(self._file.fileno(), _header(self.path, self._bytes // 2 * 2), 0)
             os.fsync(self._file.fileno())
         finally:
             with self._moved:
                 self.ended = True
                 self._moved.notify_all()
 
-    def wait(self, past_s: float, timeout_s: float) -> bool:
-        """Whether the take has ended, or has a cut later than `past_s`."""
+    def wait_for_cut(self, past_s: float) -> None:
+        """Returns when there is a cut later than `past_s`, or the take has ended."""
         with self._moved:
-            return self._moved.wait_for(
-                lambda: self.ended or bool(self.cutter and self.cutter.cut_s > past_s), timeout_s
-            )
+            self._moved.wait_for(lambda: self.ended or (self.cutter and self.cutter.cut_s > past_s))
+
+    def wait_for_end(self) -> None:
+        with self._moved:
+            self._moved.wait_for(lambda: self.ended)
 
     def read(self, start_s: float, end_s: float) -> bytes:
         start, end = (2 * round(seconds * RATE) for seconds in (start_s, end_s))
@@ -110,7 +113,9 @@ class Take:
         self._file.close()
 
 
-def _header(length: int) -> bytes:
+def _header(path: Path, length: int) -> bytes:
     riff = struct.pack("<4sI4s", b"RIFF", min(length + HEADER_BYTES - 8, UNKNOWN_LENGTH), b"WAVE")
     pcm_mono_16_bit = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 1, RATE, BYTES_PER_S, 2, 16)
-    return riff + pcm_mono_16_bit + struct.pack("<4sI", b"data", length)
+    # Recordings are known by their content, and two takes are two even if their samples are the same.
+    mark = struct.pack("<4sI8s", b"JUNK", 8, hashlib.sha256(path.name.encode()).hexdigest().encode())
+    return riff + pcm_mono_16_bit + mark + struct.pack("<4sI", b"data", length)

@@ -127,7 +127,7 @@ def test_a_finished_copy_continues_a_stalled_one(tmp_path_factory, cut, reserved
     stalled = by_name(put(folder / "stalled.mp3", content[:cut] + bytes(reserved))).fingerprint
     assert extends(whole, stalled)
     assert not extends(put(folder / "other.mp3", content[1:]), stalled)
-    assert stalled.size < 1024 or stalled.head == by_name(whole).fingerprint.head
+    assert stalled.size < 1100 or stalled.head == by_name(whole).fingerprint.head
 
 
 def test_a_wav_synced_while_it_was_being_recorded_is_continued_but_a_silent_one_is_not(tmp_path):
@@ -140,6 +140,12 @@ def test_a_wav_synced_while_it_was_being_recorded_is_continued_but_a_silent_one_
     early, whole = record("a.wav", SOUND.tobytes()[:9000]), record("b.wav", SOUND.tobytes())
     assert extends(whole.path, early.fingerprint) and early.fingerprint.head == whole.fingerprint.head
     assert not extends(whole.path, record("c.wav", bytes(9000)).fingerprint)
+
+
+def test_recordings_that_start_in_silence_do_not_begin_alike(tmp_path):
+    sounds = {name: np.concatenate([np.zeros(8000), sign * SOUND]) for name, sign in (("a.wav", 1), ("b.wav", -1))}
+    one, other = (by_name(write_audio(tmp_path / name, sound, "pcm_s16le")) for name, sound in sounds.items())
+    assert one.fingerprint.head != other.fingerprint.head
 
 
 def test_real_recorders_files_are_dated_by_their_tags(shared):

@@ -1,0 +1,185 @@
+"""Takes become filings, one after another, on a thread of their own so that recording never waits for a model."""
+
+import queue
+import shutil
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from capture import identify, scan
+from capture.take import Take
+from models.errors import ModelError
+from ramble.cli.output import describe_revision
+from ramble.config import Settings
+from ramble.errors import RambleError
+from ramble.memory.files import flush
+from ramble.talk.control import Reply
+from ramble.talk.draft import Draft
+from transcribe import Transcript, Unreadable
+
+if TYPE_CHECKING:
+    from ramble.pipeline import Pipeline
+
+REST_S = 5.0  # How often an idle filer asks whether the models are due to go.
+SOUND_S = 0.15  # Less than this is a click.
+STOCK_PHRASE_S = 2.0  # Whisper turns a click into "Thank you". Longer doubtful text may be misheard speech.
+NO_SPEECH = Reply(warnings=["No speech was heard, so nothing was filed."])
+
+
+class Filer:
+    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
+        self.draft = Draft()  # Of the take in hand.
+        self._settings, self._warn = settings, warn
+        self._last: str | None = None  # The recording that `undo` takes back.
+        self._work: queue.SimpleQueue[tuple[Callable[[], Reply], Future[Reply]] | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="filer", daemon=True)
+        self._thread.start()
+
+    def add(self, take: Take) -> Future[Reply]:
+        """Follows the take from now on. It is deleted once it is filed, and otherwise left for the next start."""
+        return self._later(partial(self._file, take))
+
+    def warm_up(self) -> None:
+        self._later(self._warm_up)
+
+    def undo(self) -> Future[Reply]:
+        return self._later(self._undo)
+
+    def close(self) -> None:
+        """Returns when every take is dealt with, and the models are released."""
+        self._work.put(None)
+        self._thread.join()
+
+    @cached_property
+    def _pipeline(self) -> "Pipeline":
+        from ramble.pipeline import Pipeline
+
+        return Pipeline(self._settings, self._warn, live=True)
+
+    def _later(self, work: Callable[[], Reply]) -> Future[Reply]:
+        done: Future[Reply] = Future()
+        self._work.put((work, done))
+        return done
+
+    def _run(self) -> None:
+        while True:
+            try:
+                job = self._work.get(timeout=REST_S)
+            except queue.Empty:
+                if "_pipeline" in vars(self):
+                    self._pipeline.rest()
+                continue
+            if not job:
+                break
+            work, done = job
+            try:
+                done.set_result(work())
+            except Exception as error:  # The next take must still be filed.
+                done.set_result(Reply(warnings=[_cause(error)], status=1))
+        if "_pipeline" in vars(self):
+            self._pipeline.close()
+
+    def _warm_up(self) -> Reply:
+        if not self._settings.talk_to_inbox:
+            self._pipeline.warm_up()
+        return Reply()
+
+    def _file(self, take: Take) -> Reply:
+        with closing(take):
+            try:
+                reply = self._hand_over(take) if self._settings.talk_to_inbox else self._file_here(take)
+            except Exception as error:
+                kept = f"The take is not filed yet. It is safe in {take.path}, and the next start tries again."
+                if not take.ended:
+                    self._warn(f"{_cause(error)} Recording goes on.")
+                take.wait_for_end()
+                return Reply() if take.cancelled else Reply(warnings=[_cause(error), kept], status=1)
+            finally:
+                self.draft = Draft()
+            take.delete()
+            return reply
+
+    def _file_here(self, take: Take) -> Reply:
+        pipeline = self._pipeline
+        pipeline.warm_up()
+        pipeline.memory.recover()  # While the speaker talks, rather than after.
+        transcript = self._follow(take)
+        if take.cancelled:
+            return Reply()
+        if not _has_speech(transcript):
+            return NO_SPEECH
+        recording = identify(scan([take.path]).files[0])
+        assert recording
+        if (plan := pipeline.transcriber.plan) and plan.take_turns:
+            pipeline.transcriber.release()  # The card holds only one of Whisper and the language model.
+        filed = pipeline.file(recording, transcript)
+        self._last = filed.ledger.id
+        return Reply(describe_revision(filed.revision), status=int(bool(filed.problems or take.problems)))
+
+    def _follow(self, take: Take) -> Transcript:
+        """One stretch is heard at a time, so on a slow machine they grow longer instead of piling up."""
+        draft, cutter = self.draft, take.cutter
+        while not take.cancelled and not (take.ended and draft.heard_s >= take.seconds):
+            take.wait_for_cut(draft.heard_s)
+            end_s = cutter.cut_s if cutter and not take.ended else take.seconds
+            if cutter and cutter.spoke_until_s <= draft.heard_s:
+                draft.settle()  # Only silence has followed, so the open sentence need not be heard again.
+            stretch = self._hear(take.read(draft.start_s, end_s))
+            draft.add(stretch, end_s, list(cutter.gaps) if cutter else [])
+        return draft.transcript(take.problems)
+
+    def _hear(self, sound: bytes) -> Transcript:
+        import numpy as np
+
+        job = self._pipeline.job(np.frombuffer(sound, np.int16) / np.float32(32768), urgent=True)
+        # A few words say little about their language, and the take so far says more.
+        job = replace(job, usual_language=self.draft.language or job.usual_language)
+        self._pipeline.transcriber.submit(job)
+        while not (result := dict(self._pipeline.transcriber.poll(REST_S)).get(job)):
+            pass
+        if isinstance(result, Unreadable):
+            raise RambleError(f"The take could not be transcribed: {result.cause}.")
+        return result
+
+    def _hand_over(self, take: Take) -> Reply:
+        take.wait_for_end()
+        if take.cancelled:
+            return Reply()
+        if (take.cutter.sound_s if take.cutter else take.seconds) < SOUND_S:
+            return NO_SPEECH
+        inbox = self._settings.inbox
+        if not (inbox and inbox.is_dir()):
+            raise RambleError(f"The inbox {inbox} is not there.")
+        # Hidden and ending in .tmp, it is passed over by scans and by sync programs until it is whole.
+        temporary = inbox / f".{take.path.name}.tmp"
+        shutil.copyfile(take.path, temporary)
+        flush(temporary)
+        temporary.replace(inbox / take.path.name)
+        flush(inbox)
+        return Reply([f"Handed to the inbox: {inbox / take.path.name}"], status=int(bool(take.problems)))
+
+    def _undo(self) -> Reply:
+        from ramble.memory.corrections import undo
+
+        if self._settings.talk_to_inbox:
+            return Reply(warnings=["Takes are filed by the inbox's machine. Run `ramble undo` there."])
+        if not self._last:
+            return Reply(warnings=["There is no take to undo."])
+        memory = self._pipeline.memory
+        ledger, self._last = undo(memory, self._last), None
+        lines = [f"Undone. `ramble redo {ledger.id}` files it again.", *describe_revision(ledger.revisions[-1])]
+        return Reply(lines, [memory.commit_failure], 1) if memory.commit_failure else Reply(lines)
+
+
+def _has_speech(transcript: Transcript) -> bool:
+    said = transcript.utterances
+    return not all(one.doubtful for one in said) or sum(one.end_s - one.start_s for one in said) > STOCK_PHRASE_S
+
+
+def _cause(error: Exception) -> str:
+    expected = isinstance(error, RambleError | ModelError | OSError)
+    return str(error) if expected else f"Unexpected {type(error).__name__}: {error}."  # Its repr may hold words.
