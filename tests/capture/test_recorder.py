@@ -15,8 +15,8 @@ from capture import MicrophoneError, find_microphone, identify, recorder, scan
 from capture.microphone import Microphone
 from capture.recorder import Recorder
 from capture.take import Take
-from scripts.virtual_microphone import pcm, until
 from scripts.voice import silence, speak
+from tests.capture.virtual_microphone import pcm, until
 
 FIRST, SECOND = "The kitchen tap is dripping again.", "Remind me to call the plumber on Monday."
 

@@ -13,7 +13,7 @@ import pytest
 
 from ramble.service import COMMAND
 from ramble.talk.control import socket_path
-from scripts.virtual_microphone import VirtualMicrophone
+from tests.capture.virtual_microphone import VirtualMicrophone
 
 
 class Laptop:

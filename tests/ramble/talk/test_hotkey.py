@@ -7,8 +7,8 @@ import wave
 import pytest
 
 from ramble.talk.control import socket_path
-from scripts.virtual_microphone import pcm, until
 from scripts.voice import speak
+from tests.capture.virtual_microphone import pcm, until
 
 MILK, WALK = "Remind me to buy milk tomorrow.", "The river was very high this morning."
 

@@ -6,8 +6,8 @@ import pyte
 import pytest
 
 from ramble.service import COMMAND
-from scripts.virtual_microphone import until
 from scripts.voice import speak
+from tests.capture.virtual_microphone import until
 
 MILK, WALK = "Remind me to buy milk tomorrow.", "The river was very high this morning."
 
