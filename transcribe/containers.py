@@ -33,7 +33,10 @@ def ends_early(path: Path) -> bool:
         tail = file.read()
     # The end-of-stream flag proves nothing: WhatsApp leaves it off whole files.
     page = tail[tail.rfind(b"OggS\0") :]
-    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    if len(page) < 27:
+        return True
+    length = 27 + page[26] + sum(page[27 : 27 + page[26]])
+    return len(page) < length or page[length:].startswith(b"\0")  # Zeros are room that a stalled copy reserved.
 
 
 def _wav_end(path: Path) -> int | None:

@@ -13,7 +13,8 @@ from transcribe.messages import Span, between, clock
 RATE = 16_000
 MAX_HOURS = 72
 BLOCK_S = 8
-_GAP_S = 0.25  # A smaller jump in the time stamps is a recorder's jitter.
+_JITTER_S = 0.25  # A smaller jump in the time stamps is a recorder's clock, except in FLAC, which counts samples.
+_SHORTFALL_S = 0.5  # Whole files end up to this much before their stated length.
 _LONGEST_GAP_S = 600  # A larger one is a damaged time stamp.
 _MAX_LOSSES = 10
 _MAX_FAILED_READS = 100
@@ -55,7 +56,7 @@ class Decoder:
                     _check_length(self.duration_s)
                     yield block
             missing_s = (self.stated_s or 0) - self.duration_s
-            self._cut_off |= missing_s > 2 * _GAP_S or ends_early(self._path)
+            self._cut_off |= missing_s > _SHORTFALL_S or ends_early(self._path)
         except (av.FFmpegError, OSError) as error:
             raise AudioError(self._explain(error)) from error
         if not self.duration_s:
@@ -81,6 +82,7 @@ class Decoder:
         self.stated_s = _stated_s(container, stream)
         _check_length(self.stated_s or 0)
         decode, tick_s = stream.codec_context.decode, float(stream.time_base or 0)
+        jitter_s = 0.001 if container.format.name == "flac" else _JITTER_S
         now_s, origin_s, broken = 0.0, None, False
         for packet in _packets(container, stream):
             try:
@@ -93,7 +95,7 @@ class Decoder:
                 if origin_s is None:
                     origin_s = (stream.start_time or 0) * tick_s if broken else (stamp or 0) * tick_s
                 gap_s = 0.0 if stamp is None else stamp * tick_s - origin_s - now_s
-                if broken or gap_s > _GAP_S:
+                if broken or gap_s > jitter_s:
                     filled_s = gap_s if 0 < gap_s < _LONGEST_GAP_S else 0.0
                     self._note_damage(now_s, now_s + filled_s)
                     yield filled_s

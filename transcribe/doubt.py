@@ -8,13 +8,13 @@ from statistics import fmean
 import numpy as np
 
 from transcribe.punctuation import ends_sentence
-from transcribe.reading import Aligned, Reading
+from transcribe.reading import Aligned, Passage, Reading
 from transcribe.speech import FRAME_S
 
 # The detector averages 0.8 or more on a voice, and up to 0.67 on cafe babble, where Whisper's words average 0.3.
 # Each measure alone also condemns real speech (a distant voice, a strong accent), so doubt takes two.
 _CLEAR_VOICE = 0.75
-_GUESSING = 0.45
+GUESSING = 0.45
 _BABBLE = 0.25
 _FASTEST, _SLOWEST = 35, 4  # Bytes of text in a second of voice; 15 is usual.
 _LONG_GAP_S = 1.5
@@ -56,22 +56,30 @@ def looped(reading: Reading) -> list[bool]:
     """Repeats that nobody said. People repeat themselves too, but in a clear voice, at a human pace, and they stop."""
     words = reading.words
     marks = [bool(_STUTTER.search(word.text)) for word in words]
-    for start, end in _repeats([word.text.strip(" .,!?").casefold() for word in words]):
+    for first, start, end in _repeats([word.text.strip(" .,!?").casefold() for word in words]):
         seconds, voice = reading.voice(words[start].start, words[end - 1].end)
         endless = reading.ran_out and end >= len(words) - 1
-        if endless or voice < _CLEAR_VOICE or _length(words[start:end]) > _FASTEST * seconds:
+        guessed = confidence(words[first:start]) < GUESSING  # Once it is copying, Whisper is always sure.
+        if endless or guessed or voice < _CLEAR_VOICE or _length(words[start:end]) > _FASTEST * seconds:
             marks[start:end] = [True] * (end - start)
     return marks
 
 
+def wordless(reading: Reading) -> list[Passage]:
+    """Passages that are long enough for a word, and have none."""
+    empty = (passage for passage in reading.passages if not passage.words)
+    return [passage for passage in empty if reading.voice(passage.start, passage.end)[0] >= _SHORT_WORD_S]
+
+
 def gaps(reading: Reading) -> Iterator[tuple[int, int]]:
     """Frames where a clear voice has no words, or far too few."""
-    for passage in reading.passages:
+    for passage in wordless(reading):
         seconds, voice = reading.voice(passage.start, passage.end)
-        if not passage.words:
-            if seconds * voice >= _LONG_GAP_S * _CLEAR_VOICE or (seconds >= _SHORT_WORD_S and voice >= _CLEAR_VOICE):
-                yield passage.start, passage.end
-        elif seconds >= _LONG_GAP_S and _length(passage.words) < _SLOWEST * seconds:
+        if voice >= _CLEAR_VOICE or seconds * voice >= _LONG_GAP_S * _CLEAR_VOICE:
+            yield passage.start, passage.end
+    for passage in (passage for passage in reading.passages if passage.words):
+        seconds, _ = reading.voice(passage.start, passage.end)
+        if seconds >= _LONG_GAP_S and _length(passage.words) < _SLOWEST * seconds:
             yield passage.start, passage.end
         else:
             edges = [passage.start, *(max(passage.start, word.start) for word in passage.words[1:]), passage.end]
@@ -83,7 +91,7 @@ def gaps(reading: Reading) -> Iterator[tuple[int, int]]:
 def guesses(reading: Reading) -> Iterator[tuple[int, int]]:
     """Frames whose words Whisper is unsure of, or looped on."""
     for passage in reading.passages:
-        if len(passage.words) > 2 and confidence(passage.words) < _GUESSING:
+        if len(passage.words) > 2 and confidence(passage.words) < GUESSING:
             yield passage.start, passage.end
     for word, mark in zip(reading.words, looped(reading), strict=True):
         if mark:
@@ -103,6 +111,12 @@ def unheard(reading: Reading) -> list[tuple[int, int]]:
     return [gap for gap in gaps(reading) if reading.voice(*gap)[0] >= _LONG_GAP_S]
 
 
+def unclear(reading: Reading) -> list[tuple[int, int]]:
+    """The guesses that are long, and at a clear voice."""
+    voices = {span: reading.voice(*span) for span in guesses(reading)}
+    return [span for span, (seconds, voice) in voices.items() if seconds >= _LONG_GAP_S and voice >= _CLEAR_VOICE]
+
+
 def _invented(reading: Reading, sentence: Sequence[Aligned], loops: bool) -> bool:
     seconds, voice = reading.voice(sentence[0].start, sentence[-1].end)
     sure, text = confidence(sentence), plain(sentence)
@@ -114,8 +128,8 @@ def _invented(reading: Reading, sentence: Sequence[Aligned], loops: bool) -> boo
     if _COURTESY.fullmatch(text) and (voice < 0.6 or sure < 0.1):
         return True
     if voice < _CLEAR_VOICE:
-        return loops or sure < _GUESSING
-    return sure < _GUESSING and (hurried or (sure < _BABBLE and _length(sentence) < _SLOWEST * seconds))
+        return loops or sure < GUESSING
+    return sure < GUESSING and (hurried or (sure < _BABBLE and _length(sentence) < _SLOWEST * seconds))
 
 
 def _length(words: Sequence[Aligned]) -> int:
@@ -129,8 +143,8 @@ def _sentences(words: Sequence[Aligned]) -> Iterator[tuple[int, int]]:
     return pairwise([0, *ends, len(words)] if words else [])
 
 
-def _repeats(words: list[str]) -> Iterator[tuple[int, int]]:
-    """Runs that say the words before them again, twice over or more."""
+def _repeats(words: list[str]) -> Iterator[tuple[int, int, int]]:
+    """Where a phrase starts, where its repeats start, and where they end, if it is repeated twice or more."""
     if len(words) - len(set(pairwise(words))) < 4:
         return
     for period in range(1, min(_LONGEST_LOOP, len(words) // 3) + 1):
@@ -138,5 +152,5 @@ def _repeats(words: list[str]) -> Iterator[tuple[int, int]]:
         for end in range(period, len(words) + 1):
             if end == len(words) or words[end] != words[end - period]:
                 if end - start >= max(4, 2 * period):
-                    yield start, end
+                    yield start - period, start, end
                 start = end + 1

@@ -11,7 +11,7 @@ from transcribe import doubt
 from transcribe.feeder import Window
 from transcribe.language import has_rival
 from transcribe.messages import Heard, Span, Word, between
-from transcribe.reading import Reading
+from transcribe.reading import Aligned, Reading
 from transcribe.speech import FRAME_S, Speech
 from transcribe.whisper import Features, Whisper
 
@@ -20,6 +20,8 @@ _FILLERS = {"ah", "eh", "er", "ha", "hm", "hmm", "huh", "mm", "oh", "uh", "um"}
 _LANGUAGE_PAUSE_S = 0.7
 _SNAP = round(1.5 / FRAME_S)
 _CONVINCING = 0.6
+_SURE_LANGUAGE = 0.9
+_FEWEST_WORDS = 0.6  # Leaving out what is hard to hear is no improvement.
 _WORTH_CHANGING = 0.3  # In `_merit`, about one fairly sure word.
 
 
@@ -76,7 +78,7 @@ def _suspect(reading: Reading) -> np.ndarray:
     if has_rival(reading.odds, reading.language) and not spans:
         spans = _least_sure(reading)
     if spans:
-        spans += [(passage.start, passage.end) for passage in reading.passages if not passage.words]
+        spans += [(passage.start, passage.end) for passage in doubt.wordless(reading)]
     mask = np.zeros(len(speech), bool)
     for start, end in spans if speech.voiced.any() else []:
         mask[_pause_near(speech, start) : _pause_near(speech, end)] = True
@@ -101,30 +103,31 @@ def _pause_near(speech: Speech, frame: int) -> int:
 
 
 def _is_better(parts: list[Reading], first: Reading, mask: np.ndarray) -> bool:
+    """Whether the parts should replace what the first reading has in these frames."""
+    new, new_merit = _merit([each for part in parts for each in _marked(part)])
+    old, old_merit = _merit([(word, mark) for word, mark in _marked(first) if mask[word.end - 1]])
     # Asked twice, Whisper finds something to say about any noise, so words in place of noise have to be convincing.
-    if (
-        doubt.seems_noise(first, mask)
-        and doubt.confidence([word for part in parts for word in part.words]) < _CONVINCING
-    ):
+    if doubt.seems_noise(first, mask) and doubt.confidence(new) < _CONVINCING:
         return False
-    merit = sum(_merit(part, np.ones(len(part.speech), bool)) for part in parts)
     # A fluent translation can score as well as the words that were said.
-    other_language = any(part.language != first.language and part.odds[part.language] > 0.9 for part in parts)
-    return merit > (0 if other_language else _merit(first, mask) + _WORTH_CHANGING)
+    if any(part.language != first.language and part.odds[part.language] > _SURE_LANGUAGE for part in parts):
+        return new_merit > 0
+    return new_merit > old_merit + _WORTH_CHANGING and len(new) >= _FEWEST_WORDS * len(old)
 
 
-def _merit(reading: Reading, mask: np.ndarray) -> float:
-    """Sure words count for a reading and guessed ones against it. A loop counts as one bad guess."""
-    words = [
-        (word, mark) for word, mark in zip(reading.words, doubt.doubtful(reading), strict=True) if mask[word.end - 1]
-    ]
-    said = [word for word, mark in words if not mark and doubt.plain([word]) not in _FILLERS]
-    return sum(word.probability - 0.3 for word in said) - any(mark for _, mark in words)
+def _marked(reading: Reading) -> list[tuple[Aligned, bool]]:
+    return list(zip(reading.words, doubt.doubtful(reading), strict=True))
+
+
+def _merit(marked: list[tuple[Aligned, bool]]) -> tuple[list[Aligned], float]:
+    """The words that count, and their score: sure ones add, guessed ones subtract, and any doubtful text costs one."""
+    said = [word for word, mark in marked if not mark and doubt.plain([word]) not in _FILLERS]
+    return said, sum(word.probability - doubt.GUESSING for word in said) - any(mark for _, mark in marked)
 
 
 def _heard(window: Window, readings: list[Reading]) -> Heard:
     words: list[Word] = []
-    lost: list[Span] = []
+    unclear: list[Span] = []
     frames: Counter[str] = Counter()
     for reading in readings:
         speech, marks = reading.speech, doubt.doubtful(reading)
@@ -132,9 +135,12 @@ def _heard(window: Window, readings: list[Reading]) -> Heard:
             words.append(Word(*speech.seconds(word.start, word.end), word.text, mark))
             frames[reading.language] += (word.end - word.start) * (not mark)
         if not marks or not all(marks):
-            lost += [speech.seconds(*gap) for gap in doubt.unheard(reading)]
+            unclear += [speech.seconds(*span) for span in doubt.unheard(reading) + doubt.unclear(reading)]
     words.sort(key=lambda word: word.start_s)
-    warnings = [f"Speech from {between(*span)} may be missing words; listen to it." for span in sorted(lost)]
+    warnings = []
+    if unclear:
+        span = between(min(unclear)[0], max(end_s for _, end_s in unclear))
+        warnings.append(f"Speech from {span} was hard to make out; words may be missing or wrong.")
     if marked := [word for word in words if word.doubtful]:
         span = between(marked[0].start_s, marked[-1].end_s)
         warnings.append(f"Text from {span} is probably not speech; it stays in the transcript, marked as doubtful.")

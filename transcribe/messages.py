@@ -15,7 +15,7 @@ def clock(seconds: float) -> str:
 
 def between(start_s: float, end_s: float) -> str:
     """A span as warnings name it."""
-    return f"{clock(start_s)} to {clock(max(end_s, start_s + 1))}"
+    return f"{clock(start_s)} to {clock(int(max(start_s, end_s)) + 1)}"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ _OPENERS = "\"'([“„\u2018«¿¡"
 _CLOSERS = "\"')]”“\u2019»」』"
 _UNSPACED_STOPS = "。\uff01\uff1f"
 _STOPS = tuple("!?؟।" + _UNSPACED_STOPS)
-_AFTER_UNSPACED_STOP = re.compile(rf"(?<=[{_UNSPACED_STOPS}])(?=[^\s{_UNSPACED_STOPS}{_CLOSERS}])")
+_AFTER_UNSPACED_STOP = re.compile(rf"(?<=[{_UNSPACED_STOPS}])(?=[^\s{_UNSPACED_STOPS}{re.escape(_CLOSERS)}])")
 _LIST_LINE = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]|#{1,6})\s")
 
 

@@ -25,6 +25,8 @@ _HOP = 160
 _ALIGNMENT_STEP_S = 0.02
 _MAX_TOKENS = 448
 _MAX_NAME_TOKENS = 150
+_BEAM = 5  # Beams share the encoder's output, which is most of the decoder's work. Greedy lost a point in wind.
+_AGAINST_LOOPS = 1.15
 _PUNCTUATION = {".", ",", "?", "!", "...", ";", ":", '."', ',"', '?"', '"'}
 _UNSPACED = {"ja", "lo", "my", "th", "yue", "zh"}
 
@@ -106,7 +108,13 @@ class Whisper:
         limit = min(_MAX_TOKENS // 2, math.ceil(24 + 20 * longest_s))
         # CTranslate2 generates at most half of max_length, and at most what the prompt leaves of it.
         max_length = min(_MAX_TOKENS, limit + max(limit, len(prompts[0])))
-        results = self._model.generate(encoded, prompts, beam_size=5 if careful else 1, max_length=max_length)
+        results = self._model.generate(
+            encoded,
+            prompts,
+            beam_size=_BEAM,
+            max_length=max_length,
+            repetition_penalty=_AGAINST_LOOPS if careful else 1,
+        )
         end = self._token("endoftext")
         return [[token for token in result.sequences_ids[0] if token < end] for result in results], limit
 

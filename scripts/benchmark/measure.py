@@ -1,0 +1,108 @@
+"""Runs ramble and the peer as whole processes, and scores what they heard."""
+
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import Namespace
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import jiwer
+import psutil
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from models import Policy, Scheduler, Whisper, WhisperPlan, cuda_environment
+
+RAMBLE = (sys.executable, "-m", "ramble")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    cpu_s: float
+    peak_mib: float  # Resident memory, summed over the process and its children.
+    output: str
+    texts: dict[str, str] = field(default_factory=dict)  # By file name.
+    stages: dict[str, float] = field(default_factory=dict)
+
+
+def choose_model(args: Namespace) -> tuple[Whisper, WhisperPlan]:
+    """What ramble would run, so that the peer can run the same. Says so, with the hardware."""
+    claim = Scheduler(Policy(device=args.device, uses_llm=False), lambda _: None).claim_whisper(args.whisper)
+    claim.release()
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{claim.whisper.name}, {claim.plan.device} {claim.plan.compute_type}, language {args.language}; {machine}")
+    return claim.whisper, claim.plan
+
+
+def run(command: list, environment: dict[str, str] | None = None) -> Outcome:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        before, started, peak = os.times(), time.perf_counter(), 0
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            with suppress(subprocess.TimeoutExpired):
+                subprocess.Popen.wait(process, 0.1)
+        seconds, after = time.perf_counter() - started, os.times()
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"A run ended with status {process.returncode}:\n{errors.read()[-2000:]}")
+        return Outcome(seconds, sum(after[2:4]) - sum(before[2:4]), peak / 2**20, output.read())
+
+
+def private_environment(home: Path) -> dict[str, str]:
+    """The user's model cache, but none of their settings, and a scratch place for audio copies."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("RAMBLE_")}
+    return environment | {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("CONFIG", "DATA", "STATE")}
+
+
+def run_arguments(args: Namespace, paths: list[Path], home: Path, llm: str | None = None) -> list:
+    options = ["--whisper", args.whisper, "--device", args.device, "--language", args.language]
+    router = ["--router", "ollama", "--llm", llm] if llm else ["--router", "embedded"]
+    return ["run", *paths, "--repo", home / "repo", *options, *router]
+
+
+def run_ramble(args: Namespace, paths: list[Path], scratch: Path, llm: str | None = None) -> Outcome:
+    """From start-up to the last commit, into a new repository. Doubtful text does not count as heard."""
+    home = Path(tempfile.mkdtemp(dir=scratch))
+    outcome = run([*RAMBLE, *run_arguments(args, paths, home, llm)], private_environment(home))
+    stages = json.loads((home / "repo/.ramble/last-run.json").read_bytes())["timings"]
+    log = run([*RAMBLE, "log", "--json", "--repo", home / "repo"], private_environment(home))
+    return replace(outcome, texts=_texts(log.output), stages=stages)
+
+
+def run_peer(mode: str, args: Namespace, files: list[Path], whisper: Whisper, plan: WhisperPlan) -> Outcome:
+    options = ["--device", plan.device, "--compute-type", plan.compute_type, "--language", args.language]
+    command = [sys.executable, Path(__file__).with_name("peer.py"), mode, whisper.path, *files, *options]
+    environment = dict(os.environ)
+    if plan.card:
+        environment |= {**cuda_environment(), "CUDA_VISIBLE_DEVICES": plan.card}
+    outcome = run([*command, "--threads", os.cpu_count()], environment)
+    return replace(outcome, texts=_texts(outcome.output))
+
+
+def _texts(lines: str) -> dict[str, str]:
+    texts = defaultdict(str)
+    for row in map(json.loads, lines.splitlines()):
+        texts[row["source"]] += "" if row.get("doubtful") else f" {row['text']}"
+    return dict(texts)
+
+
+def word_error_rate(references: dict[str, str], texts: dict[str, str]) -> float:
+    """In percent, after Whisper's normaliser. It turns "five five" into 55 but not "5, 5", so a digit is a word."""
+    normalise = EnglishTextNormalizer()
+
+    def words(text: str) -> str:
+        return " ".join(re.sub(r"\d", r" \g<0> ", normalise(text)).split())
+
+    heard = [words(texts.get(name, "")) for name in references]
+    return 100 * jiwer.wer(list(map(words, references.values())), heard)
