@@ -7,6 +7,7 @@ Everything else here is a hint, and safe to lose.
 import fcntl
 import json
 import socket
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -69,18 +70,21 @@ class Ledger:
             return tuple(filter(None, map(_read_booking, self._folder.glob("*.booking"))))
 
     def recall(self, *key: str) -> Any:
-        return self._notes().get(" ".join(key))
+        return self._notes().get(" ".join(key), {}).get("value")
 
-    def note(self, *key: str, value: Any) -> None:
+    def note(self, *key: str, value: Any, days: float = 30) -> None:
+        """Notes lapse, because drivers and servers change."""
+        entry = {"value": value, "until": time.time() + days * 86400}
         with self.locked():
             partial = self._folder / "notes.partial"
-            partial.write_text(json.dumps(self._notes() | {" ".join(key): value}, indent=1))
+            partial.write_text(json.dumps(self._notes() | {" ".join(key): entry}, indent=1))
             partial.replace(self._folder / "notes.json")
 
     def _notes(self) -> dict[str, Any]:
         try:
-            return dict(json.loads((self._folder / "notes.json").read_bytes()))
-        except (OSError, ValueError, TypeError):
+            notes = json.loads((self._folder / "notes.json").read_bytes())
+            return {key: entry for key, entry in notes.items() if entry["until"] > time.time()}
+        except (AttributeError, KeyError, OSError, TypeError, ValueError):
             return {}
 
 

@@ -3,7 +3,7 @@
 Ollama makes room for a model by evicting others, so loading ours where it may not fit counts as unloading theirs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from models.estimate import LLM_RUNNER_MIB
 from models.plan import Refuse, Unload, to_unload
@@ -11,6 +11,7 @@ from models.policy import Policy
 from models.snapshot import Resident, Snapshot, gib
 
 MODELS_PER_CARD = 3  # Ollama's default limit, past which it evicts whatever the room.
+_SETTINGS = "(use_resident_llm routes with a loaded model; unload_others lets ramble unload it)"
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class LlmNeed:
     context: int
     size_mib: int  # As Ollama will report it once loaded.
     free_ram_mib: int | None = None  # Unknown on another host.
-    stuck: frozenset[str] = frozenset()
+    most_loaded: int = 0  # The server's limit on models, where it is known.
+    stuck: frozenset[str] = frozenset()  # Models that it is no use unloading again.
 
     @property
     def card_mib(self) -> int:
@@ -45,7 +47,7 @@ def plan_llm(snapshot: Snapshot, need: LlmNeed, policy: Policy) -> LlmPlan | Unl
     if resident := need.among(snapshot.residents):
         return _already_loaded(snapshot, resident, need)
     others = [each for each in snapshot.residents if not each.ours]
-    crowded = len(snapshot.residents) >= MODELS_PER_CARD * max(1, len(snapshot.cards))
+    crowded = len(snapshot.residents) >= (need.most_loaded or MODELS_PER_CARD * max(1, len(snapshot.cards)))
     card = max(snapshot.cards, key=snapshot.room_mib, default=None) if snapshot.ollama_is_local else None
     on_gpu = [each for each in others if each.vram_mib]
     short_of_ram = need.free_ram_mib is not None and need.size_mib > need.free_ram_mib
@@ -57,15 +59,11 @@ def plan_llm(snapshot: Snapshot, need: LlmNeed, policy: Policy) -> LlmPlan | Unl
         return borrowed
     if leaving := _leaving(snapshot, need, policy, by_size=card is not None and not crowded):
         return Unload(leaving.name, f"Unloading {leaving.name} from Ollama to make room for {need.name}.")
-    if card and not crowded and not on_gpu and not any(booking.card for booking in snapshot.bookings):
-        reason = f"{card.name} has no room for all of {need.name} ({gib(need.card_mib)}); Ollama puts what fits there."
-        return LlmPlan(need.name, need.context, reason, card=card.uuid)
-    names = ", ".join(each.name for each in others)
-    settings = "(use_resident_llm routes with a loaded model; unload_others lets ramble unload it)"
     if others and (crowded or short_of_ram):
-        return Refuse(f"Loading {need.name} would make Ollama evict {names} {settings}.")
-    why = f"to leave {names} where it is {settings}" if on_gpu else "because Whisper holds the card"
-    return LlmPlan(need.name, need.context, f"{need.name} runs on the CPU {why}.", on_cpu=True, fallback=True)
+        names = ", ".join(each.name for each in others)
+        return Refuse(f"Loading {need.name} would make Ollama evict {names} {_SETTINGS}.")
+    reason = f"There is no room for all of {need.name} ({gib(need.card_mib)}); Ollama puts what fits on the card."
+    return _on_cpu(snapshot, need) or LlmPlan(need.name, need.context, reason, card=card.uuid if card else None)
 
 
 def borrow(snapshot: Snapshot, policy: Policy, why: str) -> LlmPlan | None:
@@ -86,8 +84,22 @@ def _already_loaded(snapshot: Snapshot, resident: Resident, need: LlmNeed) -> Ll
             return Unload(resident.name, f"Reloading {need.name} with a context of {need.context} tokens.")
         if spilled and any(need.card_mib <= snapshot.room_mib(card) + resident.vram_mib for card in cards):
             return Unload(resident.name, f"Reloading {need.name}: the card now has room for all of it.")
+        # Asked for with every prompt: if the runner has died, Ollama would load the next one on the card.
+        if not resident.vram_mib and (plan := _on_cpu(snapshot, need)):
+            return replace(plan, resident=resident)
     reason = spill(resident) if spilled else f"{need.name} is already loaded."
     return LlmPlan(need.name, resident.context or need.context, reason, resident, fallback=spilled)
+
+
+def _on_cpu(snapshot: Snapshot, need: LlmNeed) -> LlmPlan | None:
+    """None if there is nobody on a card to keep out of the way of."""
+    if names := ", ".join(each.name for each in snapshot.residents if each.vram_mib and not each.ours):
+        why = f"to leave {names} where it is {_SETTINGS}"
+    elif snapshot.ollama_is_local and any(booking.card for booking in snapshot.bookings):
+        why = "because Whisper holds the card"
+    else:
+        return None
+    return LlmPlan(need.name, need.context, f"{need.name} runs on the CPU {why}.", on_cpu=True, fallback=True)
 
 
 def spill(resident: Resident) -> str:

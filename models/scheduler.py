@@ -146,7 +146,8 @@ class Scheduler:
     def _snapshot(self, residents: tuple[Resident, ...]) -> Snapshot:
         from models.cards import read_cards
 
-        return replace(read_cards(), residents=residents, bookings=self._ledger.bookings())
+        bookings = self._ledger.bookings()  # First: a model that finishes loading in between is then still counted.
+        return replace(read_cards(), residents=residents, bookings=bookings)
 
     def _need(self, name: str | None, snapshot: Snapshot, llm: LlmNeed | None) -> Need:
         label, shape = foresee(name or GPU_DEFAULT)

@@ -33,7 +33,6 @@ class Tenancy:
         self._ledger = ledger
         self._say = say
         self._keep_alive_s = max(policy.idle_seconds, 1)  # Zero would unload it between two prompts.
-        self._reloaded: frozenset[str] = frozenset()
 
     @cached_property
     def server(self) -> Ollama:
@@ -51,10 +50,18 @@ class Tenancy:
         if not model.chats:
             raise LlmUnavailable(f"{model.name} cannot generate text. Set RAMBLE_LLM to a chat model.")
         context = min(self._policy.llm_context, model.longest_context or self._policy.llm_context)
-        estimate = model.weights_mib + context * model.kv_bytes_per_token // MIB + LLM_GRAPH_MIB
-        observed = self._ledger.recall("size", self.server.address, model.weights, str(context))
-        free_ram = psutil.virtual_memory().available // MIB if self.server.is_local else None
-        return LlmNeed(model.name, model.weights, context, observed or estimate, free_ram)
+        cache_mib = context * model.kv_bytes_per_token * (_variable("OLLAMA_NUM_PARALLEL") or 1) // MIB
+        recall, address = self._ledger.recall, self.server.address
+        observed_mib = recall("size", address, model.weights, str(context))
+        return LlmNeed(
+            name=model.name,
+            weights=model.weights,
+            context=context,
+            size_mib=observed_mib or model.weights_mib + cache_mib + LLM_GRAPH_MIB,
+            free_ram_mib=psutil.virtual_memory().available // MIB if self.server.is_local else None,
+            most_loaded=_variable("OLLAMA_MAX_LOADED_MODELS") or recall("most loaded", address) or 0,
+            stuck=frozenset([model.name] if recall("spills with room to spare", address, model.name) else []),
+        )
 
     def ready(self) -> LlmPlan:
         """Plans and loads in one step. It runs before every prompt, since models come and go between two."""
@@ -68,8 +75,7 @@ class Tenancy:
                 raise
         else:
             plan = self._place(need)
-        if not plan.resident or plan.resident.vram_mib or not plan.resident.ours:  # Our own was explained on loading.
-            self._say(plan.reason if plan.fallback else None)
+        self._say(plan.reason if plan.fallback else None)
         return plan
 
     def generate(self, plan: LlmPlan, request: dict[str, Any], working_s: float) -> dict[str, Any]:
@@ -109,13 +115,12 @@ class Tenancy:
             pass
 
     def _place(self, need: LlmNeed) -> LlmPlan:
-        asked = self._reloaded
         while True:
             residents, is_local = self.residents(), self.server.is_local
             with self._ledger.locked():
                 bookings = self._ledger.bookings()
                 snapshot = replace(read_cards(), residents=residents, bookings=bookings, ollama_is_local=is_local)
-                step = plan_llm(snapshot, replace(need, stuck=asked), self._policy)
+                step = plan_llm(snapshot, need, self._policy)
                 if isinstance(step, LlmPlan) and not step.resident:
                     slot = self._ledger.book(Booking(os.getpid(), step.card, need.card_mib))
                     break
@@ -124,7 +129,7 @@ class Tenancy:
             if not isinstance(step, Unload):
                 return step
             self._say(step.reason)
-            asked |= {step.model}
+            need = replace(need, stuck=need.stuck | {step.model})
             self.unload(next(each for each in residents if each.name == step.model))
         try:
             return self._load(step, need, snapshot)
@@ -132,23 +137,21 @@ class Tenancy:
             slot.close()
 
     def _load(self, plan: LlmPlan, need: LlmNeed, before: Snapshot) -> LlmPlan:
-        if plan.fallback:
-            self._say(plan.reason)
+        """Then looks at what Ollama really did, and notes it for the next plan."""
         self.generate(plan, {}, working_s=0)
-        after = self.residents()
-        names = {each.name for each in after}
-        gone = [each for each in before.residents if each.name not in names and not each.ours]
-        if evicted := ", ".join(each.name for each in gone if each.expires_in_s > LOAD_S):
-            self._say(f"Ollama evicted {evicted} to load {plan.model}. Is OLLAMA_MAX_LOADED_MODELS set to 1?")
-        loaded = need.among(after)
-        if loaded is None:
+        after, address = self.residents(), self.server.address
+        if (loaded := need.among(after)) is None:
             return plan
+        staying = {each.name for each in before.residents if not each.ours and each.expires_in_s > LOAD_S}
+        if evicted := ", ".join(sorted(staying - {each.name for each in after})):
+            self._say(f"Ollama unexpectedly evicted {evicted} to load {plan.model}. ramble will allow for that.")
+            if plan.on_cpu or loaded.size_mib <= need.size_mib:  # Not for want of room, then.
+                self._ledger.note("most loaded", address, value=len(before.residents), days=1)
         if loaded.vram_mib == loaded.size_mib:
-            self._ledger.note("size", self.server.address, need.weights, str(need.context), value=loaded.size_mib)
+            self._ledger.note("size", address, need.weights, str(need.context), value=loaded.size_mib)
         elif not plan.on_cpu and (plan.card or loaded.vram_mib):
             if any(need.card_mib <= before.room_mib(card) for card in before.cards):
-                self._reloaded |= {loaded.name}  # It should have fitted, so loading it again would not help.
-            self._say(spill(loaded))
+                self._ledger.note("spills with room to spare", address, need.name, value=True, days=1)
             return replace(plan, resident=loaded, reason=spill(loaded), fallback=True)
         return replace(plan, resident=loaded)
 
@@ -177,3 +180,9 @@ class Tenancy:
 def _free_mib() -> int | None:
     cards = read_cards().cards
     return sum(card.free_mib for card in cards) if cards else None
+
+
+def _variable(name: str) -> int:
+    """A setting of the server's, if it happens to be in our environment too."""
+    value = os.environ.get(name, "").strip()
+    return int(value) if value.isdecimal() else 0

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from models import cards
@@ -22,7 +24,7 @@ GAME, OLLAMA = -(2**23), -(2**23) - 1  # Beyond any real process id, so nameless
 
 class Machine:
     def __init__(self):
-        self.children = []
+        self.children, self.timers = [], []
 
     def add_card(self, total_mib, free_mib=None, capability=8, tells=True, lost=False):
         number = len(nvml.cards())
@@ -56,13 +58,13 @@ class Machine:
         def respond(path, body):
             reply = original(path, body)
             if body.get("keep_alive") == 0:
-                timers.append(threading.Timer(0.3, settle))
-                timers[-1].start()
+                self.timers.append(threading.Timer(0.3, settle))
+                self.timers[-1].start()
             elif path == "/api/generate":
                 settle()
             return reply
 
-        lock, timers = threading.Lock(), []
+        lock = threading.Lock()
         original, ollama.respond, ollama.gpu_share = ollama.respond, respond, place
         settle()
 
@@ -81,8 +83,11 @@ def machine(monkeypatch, tmp_path_factory):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.syspath_prepend(IMITATION)
     monkeypatch.setattr(cards, "pynvml", nvml)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**35))
     machine = Machine()
     yield machine
+    for timer in machine.timers:
+        timer.join()
     for child in machine.children:
         child.kill()
         child.communicate()

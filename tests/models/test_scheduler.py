@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from models import ModelError, Policy, Scheduler, claim, cuda_environment, find_whisper, hub, ollama
+from models import LlmUnavailable, ModelError, Policy, Scheduler, claim, cuda_environment, find_whisper, hub, ollama
 from models import scheduler as scheduling
 from models.cards import read_cards
 from tests.models.machine import machine, nvml  # noqa: F401
@@ -177,11 +177,12 @@ def test_observed_peaks_correct_the_next_estimate(pc, scheduler, share, windows,
 
 
 def test_where_the_driver_names_no_process_the_loaded_model_is_still_not_counted_twice(pc, scheduler):
-    card = pc.add_card(8192, free_mib=3700, tells=False)
+    card = pc.add_card(8192, free_mib=4500, tells=False)
     first = scheduler().claim_whisper("tiny")
     nvml.hold(card, os.getpid(), 620)
     first.started(os.getpid())
-    assert scheduler().claim_whisper("tiny").plan.device == "cuda"
+    assert scheduler().claim_whisper("tiny").plan.batch == 32
+    first.release()
 
 
 def test_rambles_own_model_is_unloaded_for_whisper_and_its_memory_awaited(pc, server, scheduler):
@@ -205,7 +206,20 @@ def test_a_ten_gigabyte_chat_model_on_a_twelve_gigabyte_card_survives_a_day_of_m
         held.release()
         run.release()
     assert server.loaded == {"chat:latest": chat}
+    assert all(prompt["options"]["num_gpu"] == 0 for prompt in server.prompts)
     assert sum("runs on the CPU to leave chat:latest" in message for message in said) == 4
+
+
+def test_a_server_that_keeps_only_one_model_surprises_ramble_only_once(pc, server, scheduler, said):
+    pc.add_card(24576)
+    server.gpu_share = lambda name: server.loaded.clear() or 1.0
+    server.load("chat:latest", keep_alive=-1)
+    scheduler().llm()
+    assert "evicted chat:latest" in said[0]
+    server.loaded.clear()
+    server.load("chat:latest", keep_alive=-1)
+    with pytest.raises(LlmUnavailable, match="would make Ollama evict chat:latest"):
+        scheduler().llm()
 
 
 def test_under_a_setting_the_resident_model_routes_at_its_own_context(pc, server, scheduler):
@@ -240,10 +254,9 @@ def test_a_spill_is_said_once_and_mended_when_there_is_room(pc, server, schedule
 
 def test_an_ollama_that_cannot_use_the_card_is_not_reloaded_over_and_over(pc, server, scheduler, said):
     pc.add_card(12288)
-    llm = scheduler().llm()
-    for _ in range(3):
-        llm.ask("", "One.", {}, 9)
-    assert len(said) == 1 and "100% of" in said[0]
+    for _ in range(2):
+        scheduler().llm().ask("", "One.", {}, 9)
+    assert len(said) == 2 and all("100% of" in message for message in said)
     assert not any(body.get("keep_alive") == 0 for _, body in server.requests)
 
 
