@@ -1,0 +1,25 @@
+"""`ramble doctor`."""
+
+from dataclasses import asdict
+
+import typer
+
+from ramble.cli.options import Flags, Json, with_flags
+from ramble.cli.output import say, say_json
+
+
+@with_flags
+def doctor(flags: Flags, json: Json = False) -> None:
+    """Prove each part by using it, and say how to fix what fails. Files nothing."""
+    from ramble.doctor import Doctor
+
+    failed = False
+    for finding in Doctor(flags.settings()).examine():
+        failed |= finding.status == "failed"
+        if json:
+            say_json(asdict(finding))
+        else:
+            status = "FAILED" if finding.status == "failed" else finding.status
+            say(f"{status:<7}  {finding.check:<10}  {finding.detail}")
+    if failed:
+        raise typer.Exit(1)
