@@ -16,7 +16,7 @@ from faster_whisper import WhisperModel
 from models import ModelError, find_whisper, hub, hub_file
 from models.shape import Shape
 from models.whisper import foresee
-from scripts.benchmark.random_whisper import random_weights, write_checkpoint
+from tests.models.random_whisper import random_weights, write_checkpoint
 
 LITTLE_TURBO = Shape(width=64, encoder_layers=2, decoder_layers=4, mel_bins=128, vocabulary=51866)
 

@@ -1,4 +1,4 @@
-"""Writes a Whisper checkpoint of any shape with random weights: true for memory and conversion, not for words."""
+"""Writes a Whisper checkpoint of any shape with random weights: true for conversion, not for words."""
 
 import json
 from pathlib import Path
