@@ -80,13 +80,13 @@ class Git:
         ]
         return [name for name in changed.split("\0") if name] + new
 
-    def commit(self, paths: Sequence[str], message: str, action: str) -> None:
+    def commit(self, paths: Sequence[str], message: str, action: str | None) -> None:
         """Commits these paths as they are, and leaves whatever else the owner has staged."""
         listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
         with self.changing():
             self.call("add", "--force", *listed, stdin="\0".join(paths))
             if set(self.call("diff", "-z", "--cached", "--name-only").split("\0")) & set(paths):
-                text = f"{message}\n\n{TRAILER}: {action}"
+                text = f"{message}\n\n{TRAILER}: {action}" if action else message  # Without one it is the owner's own.
                 self.call("commit", "--quiet", "--only", "-m", text, *listed, stdin="\0".join(paths), env=self.identity)
 
     @cached_property
