@@ -96,8 +96,8 @@ def _choose(olds: list[Line], news: list[Line], state: State) -> list[Line]:
 
 
 def _words(lines: Sequence[Line]) -> list[str]:
-    """Without punctuation or a sentence's first capital, on which two hearings rarely agree."""
-    return [word for line in lines for word in re.findall(r"\w+", line.text[:1].lower() + line.text[1:])]
+    """Without punctuation, on which two hearings rarely agree, or any capital but those that the vocabulary gave."""
+    return [word for line in lines for word in re.findall(r"\w+", line.text if line.heard else line.text.lower())]
 
 
 def _respecting(before: Line, line: Line, state: State) -> Line:

@@ -22,6 +22,20 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _full_path(value: Any) -> Any:
+    if value == "":  # As from an unset shell variable, which must not come to mean the current folder.
+        raise ValueError("name a folder")
+    return Path(value).expanduser().absolute() if isinstance(value, str | Path) else value
+
+
+def _phrase_lists(value: Any) -> Any:
+    return (
+        {key: [one] if isinstance(one, str) else one for key, one in value.items()}
+        if isinstance(value, dict)
+        else value
+    )
+
+
 def _language_codes(value: Any) -> Any:
     codes = _lower(value).replace(",", " ").split() if isinstance(value, str) else value
     return () if codes == ["auto"] else codes
@@ -33,7 +47,7 @@ def _language_code(value: str) -> str:
     return value
 
 
-FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+FullPath = Annotated[Path, BeforeValidator(_full_path)]
 Language = Annotated[str, BeforeValidator(_lower), AfterValidator(_language_code)]
 
 
@@ -57,7 +71,7 @@ class Settings(BaseModel):
 
     state_ceiling: int = Field(40, ge=1)
     keep_discards: bool = True
-    phrases: Phrases = Phrases()
+    phrases: Annotated[Phrases, BeforeValidator(_phrase_lists)] = Phrases()
 
     scan_seconds: float = Field(60, ge=1)
     archive: FullPath | None = None

@@ -126,7 +126,7 @@ class _Run:
             if self.report.recordings and not self._dry_run:
                 upkeep.sync_if_asked(self._bench.settings, memory, self._bench.warn)
         except Exception as error:
-            failure = str(error) or repr(error)
+            failure = str(error) or type(error).__name__
             raise
         finally:
             if not self._dry_run:

@@ -11,6 +11,7 @@ import typer
 from models.errors import ModelError
 from ramble.cli.options import Flags, with_flags
 from ramble.cli.output import say, warn
+from ramble.cli.talk import answer_hotkey
 from ramble.errors import RambleError, UsageError
 
 # Each name is a module here, with a function or a Typer of the same name. Add a line for each command.
@@ -29,9 +30,12 @@ COMMANDS = {
     "undo": "Correcting",
     "redo": "Correcting",
     "forget": "Correcting",
+    "close": "Ritual",
+    "check": "Ritual",
     "status": "Health",
     "doctor": "Health",
     "gpu": "Health",
+    "eval": "Health",
     "service": "Health",
 }
 
@@ -62,6 +66,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     shared: dict[str, object] = {}
     try:
+        answer_hotkey()
         build()(obj=shared, prog_name="ramble")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -69,5 +74,6 @@ def main() -> None:
         if shared.get("debug"):
             raise
         expected = isinstance(error, RambleError | ModelError | OSError)
-        warn(f"ramble: {error}" if expected else f"ramble: unexpected {error!r}. Run it with --debug to see where.")
+        surprise = f"unexpected {type(error).__name__}: {error}. Run it with --debug to see where."
+        warn(f"ramble: {error if expected else surprise}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

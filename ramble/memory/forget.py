@@ -48,7 +48,7 @@ def forget(memory: Memory, wanted: str, silence: Callable[[Ledger, list[Line]], 
                 memory.files.edit(name, partial(_scrub_transcript, scrub))
         with memory.writing(also=files) as draft:
             ledger = draft.revise(memory.ledger(ledger.path), "forget", gone)
-        return Forgotten(ledger, gone, _places(memory, words))
+        return Forgotten(ledger, gone, _places(memory, words, ids))
 
 
 def _find(memory: Memory, wanted: str) -> tuple[Ledger, list[Line]]:
@@ -126,11 +126,17 @@ def _scrub_transcript(scrub: Scrub, text: str) -> str:
     return "".join(rows)
 
 
-def _places(memory: Memory, words: set[str]) -> list[str]:
+def _places(memory: Memory, words: set[str], ids: set[str]) -> list[str]:
     wanted = [escape(sentence) for sentence in words]
+
+    def missed(row: str) -> bool:
+        mark = journal.MARK.search(row)
+        named = ids.intersection(mark["ids"].split()) if mark and mark["mark"] != "withdrawn" else set()
+        return row.count(BLANKED) < len(named)
+
     return [
         f"{name}:{number}"
         for name in _markdown(memory)
         for number, row in enumerate(lines_of(memory.files.read(name)), 1)
-        if any(sentence in row for sentence in wanted)
+        if missed(row) or any(sentence in row for sentence in wanted)
     ]

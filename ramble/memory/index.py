@@ -12,7 +12,7 @@ from ramble.memory import transcript
 from ramble.memory.files import Files
 from ramble.memory.ledger import OWNER, Ledger
 
-_CACHE = "index-1"
+_CACHE = "index-2"
 
 
 class Summary(NamedTuple):
@@ -28,6 +28,7 @@ class Summary(NamedTuple):
     ids: str = ""  # Of its utterances, with spaces between.
     contents: tuple[Any, ...] = ()  # The fields of each fingerprint.
     revisions: tuple[Any, ...] = ()  # Of each: timestamp, id, action, and the id of the one it undoes.
+    items: tuple[Any, ...] = ()  # Of each time one joined or left the list: timestamp, id, and whether it joined.
 
     @property
     def id(self) -> str:
@@ -52,6 +53,12 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         ids=" ".join(ledger.lines),
         contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
         revisions=tuple((r.at.timestamp(), r.id, r.action, r.facts.get("undoes")) for r in ledger.revisions),
+        items=tuple(
+            (revision.at.timestamp(), change.item.id, change.kind in ("opened", "reopened"))
+            for revision in ledger.revisions
+            for change in revision.changes
+            if change.kind in ("opened", "reopened", "closed", "pruned", "removed")
+        ),
     )
 
 

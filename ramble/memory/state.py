@@ -109,7 +109,7 @@ class State:
     def over(self, ceiling: int) -> list[Item]:
         """The items longest unmentioned that must go for the list to fit, of those that may go."""
         loose = [
-            task.item for task in self.tasks if not (task.ticked or task.item.owners or self._has_notes(task.index))
+            task.item for task in self.tasks if not (task.ticked or task.item.owners or self.has_notes(task.index))
         ]
         loose.sort(key=lambda item: item.last_mentioned.timestamp() if item.last_mentioned else 0)
         # A list full of its owner's own tasks must still show what was just said.
@@ -145,12 +145,14 @@ class State:
         self._splice(task.index, task.index + 1, before + _comment(item, unknown) + line[comment.end() :])
 
     def close(self, item_id: str) -> None:
-        """Removes ramble's own line. A handwritten task, or one with notes under it, is ticked instead."""
+        """Removes ramble's own line, ticked or not. A handwritten task, or one with notes under it, is ticked instead."""
         if task := self._find(item_id, ticked=False):
-            if task.item.since is None or self._has_notes(task.index):
+            if task.item.since is None or self.has_notes(task.index):
                 self._mark(task, "x")
             else:
                 self.erase(item_id)
+        elif (task := self._find(item_id, ticked=True)) and task.item.since and not self.has_notes(task.index):
+            self.erase(item_id)
 
     def reopen(self, item: Item) -> None:
         ticked = self._find(item.id, ticked=True)
@@ -174,7 +176,7 @@ class State:
     def _find(self, item_id: str | None, ticked: bool) -> Task | None:
         return next((task for task in self.tasks if task.item.id == item_id and task.ticked == ticked), None)
 
-    def _has_notes(self, index: int) -> bool:
+    def has_notes(self, index: int) -> bool:
         line, below = self._lines[index], "".join(self._lines[index + 1 : index + 2])
         return bool(below.strip()) and len(below) - len(below.lstrip()) > len(line) - len(line.lstrip())
 

@@ -91,7 +91,7 @@ def read(path: str, text: str) -> Ledger:
         try:
             if heading := HEADING.fullmatch(row):
                 blocks.append(_Block(heading, heading["id"] in marks))
-            elif ASIDE.fullmatch(row) or re.match(r"[-*+] +`", row):
+            elif ASIDE.fullmatch(row) or re.match(rf"[-*+] +`{ID}`", row):
                 blocks[-1].add(row)
         except (IndexError, KeyError, ValueError) as error:
             raise DamagedTranscript(path, number, "this line cannot be read") from error

@@ -1,0 +1,87 @@
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+from typing import get_args
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capture import typed
+from ramble.memory import Change, Item, Line, Revision, transcript
+from ramble.memory.ledger import ChangeKind
+from ramble.task import Task
+from ramble.text import one_line
+from tests.ramble.test_text import words
+
+AT = datetime(2026, 3, 14, 7, 31, tzinfo=timezone(timedelta(hours=5, minutes=30)))
+ids = st.from_regex(r"[a-z2-7]{10}", fullmatch=True)
+texts = words.map(one_line)
+seconds = st.integers(0, 30_000_000).map(lambda hundredths: hundredths / 100)
+lines = st.builds(
+    Line,
+    ids,
+    seconds,
+    seconds,
+    st.sampled_from(["journal", "state", "discard", "private"]),
+    st.sampled_from(["embedded", "ollama:hf.co/a b|c:Q4_K_M"]),
+    texts,
+    st.none() | texts.filter(bool),
+    st.sampled_from([None, 0.0, 0.93]),
+    st.booleans(),
+    *[st.none() | ids] * 3,
+)
+items = st.builds(Item, ids, texts, st.sampled_from([None, AT]), st.sampled_from([None, AT]), st.booleans())
+revisions = st.builds(
+    Revision,
+    ids,
+    st.just("filed"),
+    st.just(AT),
+    st.lists(lines, max_size=3).map(tuple),
+    st.lists(st.builds(Change, st.sampled_from(get_args(ChangeKind)), items), max_size=2).map(tuple),
+    st.dictionaries(st.just("whisper"), texts.filter(bool)),
+    st.lists(texts, max_size=2).map(tuple),
+)
+
+
+def written(ledger):
+    return transcript.write_head(ledger) + "".join(map(transcript.write_revision, ledger.revisions))
+
+
+@given(texts, st.lists(revisions, min_size=1, max_size=3))
+def test_any_ledger_reads_back_whole(source, some):
+    ledger = replace(Task.new(typed("words", AT)).ledger, source=source, revisions=tuple(some))
+    assert transcript.read(ledger.path, written(ledger)) == ledger
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: "# My walk\n\n" + text.replace("\n", "  \n\n"),
+        lambda text: text + "\nA note of my own.\n- and a list\n- `code` in it\n",
+    ],
+)
+def test_a_transcript_as_an_editor_saves_it_reads_the_same(owner, save):
+    ledger = owner.say("Note to self, the tide was out. Remind me to buy stamps.")
+    assert transcript.read(ledger.path, save(owner.memory.files.read(ledger.path))) == ledger
+
+
+def test_keys_from_a_later_ramble_survive_a_correction(owner):
+    ledger = owner.say("Note to self, the tide was out.")
+    path = owner.repo / ledger.path
+    later = path.read_text().replace("kind:", 'mood: "calm"\nkind:').replace(" by=", " speaker=2 by=")
+    path.write_text(later)
+    owner.ramble("fix", *ledger.lines, "state")
+    assert path.read_text().startswith(later)
+
+
+def test_a_damaged_transcript_is_named_and_its_recording_is_not_filed_again(owner):
+    owner.drop("note.txt", b"Note to self, the tide was out.")
+    owner.ramble("run")
+    (path,) = owner.repo.glob("transcripts/*/*/*.md")
+    path.write_text(path.read_text().replace("0:00.00-0:00.00", "sometime"))
+    (owner.repo / ".ramble/inbox-1.json").unlink()
+    line = next(number for number, row in enumerate(path.read_text().splitlines(), 1) if "sometime" in row)
+    assert f"{path.name}:{line}: this line cannot be read" in owner.ramble("run", status=1).stderr
+    assert owner.journal().count("the tide was out") == 1

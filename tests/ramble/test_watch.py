@@ -1,0 +1,87 @@
+import contextlib
+import shutil
+import signal
+import socket
+import subprocess
+
+import psutil
+import pytest
+
+from ramble.report import Observer
+from ramble.status import gather
+from tests.ramble.harness import eventually
+
+
+@contextlib.contextmanager
+def watching(owner, home, **variables):
+    """A watcher that has told systemd it is ready."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(home / "notify"))
+        systemd.settimeout(120)
+        env = owner.env | {"NOTIFY_SOCKET": str(home / "notify"), **variables}
+        watcher = subprocess.Popen(owner.command("watch"), env=env, stderr=subprocess.PIPE, text=True)
+        try:
+            assert systemd.recv(100) == b"READY=1"
+            yield watcher
+        finally:
+            watcher.kill()
+            watcher.wait()
+
+
+def status(owner):
+    return gather(owner.pipeline().settings)
+
+
+def test_the_watcher_files_what_arrives_and_then_lets_go_of_whisper(owner, home, memo):
+    told = home / "told"
+    notify = f"sh -c 'echo \"$1: $2\" >> {told}' notify"
+    with watching(owner, home, RAMBLE_IDLE_SECONDS="1", RAMBLE_NOTIFY_COMMAND=notify) as watcher:
+        assert status(owner).watcher == "running"
+        assert "already filing" in owner.ramble("watch", status=1).stderr
+        owner.drop("phone/walk.m4a", memo("I need to call the dentist."))
+        owner.ramble("run")
+        eventually(lambda: not psutil.Process(watcher.pid).children())
+        assert owner.live() == ["I need to call the dentist."]
+
+        owner.drop("$(boom).m4a", b"not audio at all" * 100)
+        eventually(lambda: status(owner).failed)
+        owner.drop("note.txt", b"Remind me to buy stamps.")
+        eventually(lambda: told.read_text().count("ramble filed") == 2)
+        eventually(lambda: not psutil.Process(watcher.pid).children())
+        watcher.send_signal(signal.SIGTERM)
+        assert watcher.communicate(timeout=60)[1].count("boom") == 1
+    assert watcher.returncode == 0
+    assert told.read_text().count("$(boom).m4a") == 1 and "stamps" not in told.read_text()
+    assert status(owner).watcher == "stopped"
+    assert len(owner.utterances()) == 2 and owner.git("status", "--porcelain") == ""
+
+
+def test_an_inbox_that_vanishes_is_picked_up_again_and_a_death_is_noticed(owner, home):
+    with watching(owner, home):
+        for number, lose in enumerate([shutil.rmtree, lambda inbox: inbox.rename(home / "away")], 1):
+            lose(owner.inbox)
+            assert "is not there" in status(owner).attention[0]
+            owner.drop(f"{number}.txt", f"Note to self, this is number {number}.".encode())
+            eventually(lambda number=number: len(owner.utterances()) == number, seconds=45)
+    assert "The watcher died" in owner.ramble("status", status=1).stdout
+
+
+def test_a_fresh_memo_goes_ahead_of_a_backlog(owner, memo):
+    for day in range(1, 7):
+        owner.drop(f"2026030{day}_080000.m4a", memo(f"It rained for {day} days and the river rose.", repeat=40))
+    fresh = memo("I need to call the dentist.")
+
+    class Arrival(Observer):
+        order = ()
+
+        def wants_a_look(self):
+            return not (owner.inbox / "fresh.m4a").exists() and bool(owner.drop("fresh.m4a", fresh))
+
+        def filed(self, filed):
+            self.order += (filed.ledger.source,)
+            if filed.ledger.source == "fresh.m4a":
+                raise KeyboardInterrupt
+
+    with owner.pipeline() as pipeline, pytest.raises(KeyboardInterrupt):
+        pipeline.run([owner.inbox], observer := Arrival())
+    assert observer.order.index("fresh.m4a") < 3
