@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import journal, scaffold, transcript
+from ramble.memory import edits, journal, scaffold, transcript
 from ramble.memory.draft import Draft, apply
 from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
@@ -62,6 +62,7 @@ class Memory:
         with self.locked():
             self.git.create()
             made = scaffold.add_missing(self.files)
+            self._commit_rewrites([])
             self.commit(made, "Start a ramble repository", "init")
         return made
 
@@ -95,6 +96,7 @@ class Memory:
             draft = self.draft()
             yield draft
             if ledgers := list(draft.ledgers.values()):
+                self._commit_rewrites(ledgers)
                 for ledger in ledgers:
                     self.files.edit(ledger.path, partial(_with_new_revisions, ledger))
                 self._apply_and_commit(ledgers, also)
@@ -103,6 +105,7 @@ class Memory:
         """Finishes what an earlier run left half-filed or uncommitted."""
         with self.locked():
             self.finish()
+            self._commit_rewrites([])
             self.commit([], "Commit what an interrupted run had filed", "filed")
             for leftover in self.root.glob(".ramble/tmp/*"):
                 with contextlib.suppress(OSError):
@@ -116,6 +119,7 @@ class Memory:
         self.git.create()
         self.index.refresh()
         if ledgers := [self.ledger(summary.path) for summary in self.index.having("pending")]:
+            self._commit_rewrites(ledgers)
             self._apply_and_commit(ledgers)
 
     def commit(self, paths: Sequence[str], message: str, action: str) -> None:
@@ -134,6 +138,12 @@ class Memory:
                 f"Everything is filed in {self.root}, but the commit failed: {str(error).rstrip('.')}. "
                 "The next run tries it again."
             )
+
+    def _commit_rewrites(self, ledgers: Sequence[Ledger]) -> None:
+        """`forget` has made rewrites of its own by now. If git fails, the commit that follows says so."""
+        if not any(ledger.revisions[-1].action == "forget" for ledger in ledgers):
+            with contextlib.suppress(GitError):
+                edits.commit_rewrites(self.git, {path for ledger in ledgers for path in (ledger.path, ledger.day)})
 
     def _apply_and_commit(self, ledgers: Sequence[Ledger], also: Sequence[str] = ()) -> None:
         """Journal before state, so that an item is never in neither. The marks go last and in order."""
