@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from ramble.memory.fields import ID
 from ramble.memory.files import appended
 from ramble.memory.ledger import KEPT, Ledger, Line, Revision
-from ramble.text import clock, escape
+from ramble.text import clock, count, escape
 
 ENTRY = re.compile(rf"^.*\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
 MARK = re.compile(rf"<!-- (?P<mark>[a-z]+)(?P<ids>(?: {ID})+) -->")
@@ -22,6 +22,7 @@ LABELS = {
     "reopened": "Reopened",
     "pruned": "Moved here from state.md, to keep it short",
     "withdrawn": "Withdrawn from above",
+    "handoff": "Handoff, as counted by ramble",
 }
 PARAGRAPH_PAUSE_S = 3.0
 PARAGRAPH_CHARACTERS = 700
@@ -74,7 +75,18 @@ def rows(revision: Revision, before: Mapping[str, Line]) -> list[Row]:
     for kind in ("closed", "reopened"):
         found += [Row(kind, [(c.item.id, c.item.text)]) for c in revision.changes if c.kind == kind]
     pruned = [(change.item.id, change.item.text) for change in revision.changes if change.kind == "pruned"]
-    return [*found, Row("pruned", pruned)] if pruned else found
+    found += [Row("pruned", pruned)] if pruned else []
+    return [*found, Row("handoff", [(revision.id, handoff(revision))])] if revision.action == "close" else found
+
+
+def handoff(revision: Revision) -> str:
+    """What a close counted, in words."""
+    recordings, journal, state, live = (
+        int(number) if (number := revision.facts.get(key, "")).isdecimal() else 0
+        for key in ("recordings", "journal", "state", "live")
+    )
+    filed = f"{count(recordings, 'recording')} filed ({count(journal, 'sentence')} to the journal, {state} to state)"
+    return f"since the last close, {filed if recordings else 'nothing filed'}; {count(live, 'item')} live."
 
 
 def _runs_on(row: Row, pause_s: float) -> bool:

@@ -145,7 +145,7 @@ class State:
         self._splice(task.index, task.index + 1, before + _comment(item, unknown) + line[comment.end() :])
 
     def close(self, item_id: str) -> None:
-        """Removes ramble's own line, ticked or not. A handwritten task, or one with notes under it, is ticked instead."""
+        """Removes ramble's own line, ticked or not. A handwritten task, or one with notes under it, is ticked."""
         if task := self._find(item_id, ticked=False):
             if task.item.since is None or self.has_notes(task.index):
                 self._mark(task, "x")
