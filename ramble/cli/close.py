@@ -1,0 +1,31 @@
+from typing import Annotated
+
+import typer
+
+from ramble.cli.options import Flags, with_flags
+from ramble.cli.output import say, say_revision, warn
+
+
+@with_flags
+def close(
+    flags: Flags,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Where things stand, for the next brief.")] = "",
+) -> None:
+    """Close the day: record hand edits, prune, leave a handoff, commit and sync."""
+    from ramble.memory import close as closing
+    from ramble.memory import journal, sync
+
+    with flags.existing_memory() as memory:
+        closed = closing.close(memory, note)
+        if closed.edited and not memory.commit_failure:
+            say(f"Committed your edits to {', '.join(closed.edited)}.")
+        if closed.ledger:
+            say(f"Closed in {closed.ledger.day}: {journal.handoff(closed.ledger.revisions[-1])}")
+            say_revision(closed.ledger.revisions[-1])
+        elif not closed.edited:
+            say("Nothing is new since the last close.")
+        if not memory.commit_failure and sync.has_remote(memory):
+            synced = sync.sync(memory)
+            say(synced.summary)
+            for conflict in synced.conflicts:
+                warn(conflict)

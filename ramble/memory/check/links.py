@@ -1,0 +1,151 @@
+"""The rules about the files as they stand: ids and links resolve both ways, nothing is doubled, the ceiling holds."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from ramble.errors import RambleError
+from ramble.memory import close, journal
+from ramble.memory.check.finding import Finding
+from ramble.memory.edits import on_disk, plain_lines
+from ramble.memory.ledger import FORGOTTEN, KEPT, Ledger
+from ramble.memory.store import STATE, Memory
+
+_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
+
+
+def findings(memory: Memory) -> Iterator[Finding]:
+    for summary in memory.index.damaged:
+        yield _unreadable(summary.path, summary.problem)
+    yield from _twice_filed(memory)
+
+    by_day: dict[str, list[Ledger]] = {f"journal/{path.name}": [] for path in memory.root.glob("journal/[!.]*.md")}
+    for ledger in memory.ledgers():
+        by_day.setdefault(ledger.day, []).append(ledger)
+    for path in (*by_day, STATE):
+        try:
+            text = memory.files.read(path)
+        except RambleError as error:
+            yield _unreadable(path, str(error))
+            continue
+        if marker := _CONFLICT.search(text):
+            yield Finding("readable", path, _line(text, marker.start()), "a merge left its conflict markers here.")
+        if path == STATE:
+            yield from _state(memory)
+        else:
+            yield from _from_journal(memory, path, text, by_day[path])
+            yield from _to_journal(memory, text, by_day[path])
+
+
+def _unreadable(path: str, problem: str) -> Finding:
+    place = re.search(rf"{re.escape(path)}:(\d+):? (?:is )?", problem)
+    return Finding("readable", path, int(place[1]) if place else 1, problem[place.end() if place else 0 :])
+
+
+def _line(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _in_file(memory: Memory, path: str, wanted: str) -> int:
+    text = on_disk(memory.git, path)
+    return _line(text, max(text.find(wanted), 0))
+
+
+def _twice_filed(memory: Memory) -> Iterator[Finding]:
+    first: dict[str, str] = {}
+    for summary in memory.index.summaries:
+        if (other := first.setdefault(summary.id, summary.path)) != summary.path:
+            line = _in_file(memory, summary.path, "sha256")
+            yield Finding("duplicate", summary.path, line, f"this recording is also filed as {other}.")
+
+
+def _from_journal(memory: Memory, path: str, text: str, ledgers: Sequence[Ledger]) -> Iterator[Finding]:
+    """Each entry leads to a revision, and each id in it is one that the day's revisions tell, and no more often."""
+    by_path = {ledger.path: ledger for ledger in ledgers}
+    told = Counter(
+        (row.mark, part_id)
+        for ledger in ledgers
+        for revision, before in ledger.history()
+        for row in journal.rows(revision, before)
+        for part_id, _ in row.parts
+    )
+    # Blanking can make two versions of a line alike, and then it is no longer known how often it was told.
+    forgotten = {line.id for ledger in ledgers for line in ledger.lines.values() if line.route == FORGOTTEN}
+    seen: set[str] = set()
+    for entry in journal.entries(text):
+        if problem := _broken_link(memory, entry, by_path):
+            yield Finding("links", path, _line(text, entry.start), problem)
+        elif entry.id in seen:
+            yield Finding("duplicate", path, _line(text, entry.start), f"entry {entry.id} is here a second time.")
+        elif entry.link in by_path:
+            seen.add(entry.id)
+            for offset, mark, part_id in _marks(text, entry.start, entry.end):
+                if told[mark, part_id] > 0 or part_id in forgotten:
+                    told[mark, part_id] -= 1
+                elif (mark, part_id) in told:
+                    yield Finding("duplicate", path, _line(text, offset), f"{part_id} is here a second time.")
+                else:
+                    yield Finding("links", path, _line(text, offset), f"no transcript of this day has {part_id}.")
+
+
+def _broken_link(memory: Memory, entry: journal.Entry, ledgers: Mapping[str, Ledger]) -> str | None:
+    if ledger := ledgers.get(entry.link):
+        known = any(revision.id == entry.id for revision in ledger.revisions)
+        return None if known else f"{entry.link} has no revision {entry.id}."
+    if any(summary.path == entry.link for summary in memory.index.damaged):
+        return None
+    cause = "is not a recording of this day" if (memory.root / entry.link).exists() else "is missing"
+    return f"the entry's transcript, {entry.link}, {cause}."
+
+
+def _marks(text: str, start: int, end: int) -> Iterator[tuple[int, str, str]]:
+    """The offset, mark and id of each id in a comment, which an editor may have wrapped."""
+    for comment in re.finditer(r"<!--[^<>]*-->", text[start:end]):
+        if (match := journal.MARK.fullmatch(" ".join(comment[0].split()))) and match["mark"] != "entry":
+            yield from ((start + comment.start(), match["mark"], part_id) for part_id in match["ids"].split())
+
+
+def _to_journal(memory: Memory, text: str, ledgers: Sequence[Ledger]) -> Iterator[Finding]:
+    """What each revision has to tell is in the journal, unless the words were taken back since."""
+    entries = {entry.id for entry in journal.entries(text)}
+    marks = {(mark, part_id) for _, mark, part_id in _marks(text, 0, len(text))}
+    for ledger in ledgers:
+        gone = {line.id for line in ledger.lines.values() if line.route not in KEPT}
+        for revision, before in ledger.history():
+            told = [(row.mark, one) for row in journal.rows(revision, before) for one, _ in row.parts]
+            missing = [one for mark, one in told if one not in gone and (mark, one) not in marks]
+            if revision in ledger.pending:
+                line = _in_file(memory, ledger.path, revision.id)
+                yield Finding("links", ledger.path, line, "filing was cut short. The next run finishes it.", False)
+            elif revision.id not in entries and any(one not in gone for _, one in told):
+                message = f"{ledger.day} has no entry {revision.id}. Restore it with git, or use `ramble forget`."
+                yield Finding("links", ledger.path, _in_file(memory, ledger.path, revision.id), message)
+            else:
+                for one in missing:
+                    message = f"{ledger.day} lacks {one}. Restore it with git, or use `ramble forget`."
+                    yield Finding("links", ledger.path, _in_file(memory, ledger.path, one), message)
+
+
+def _state(memory: Memory) -> Iterator[Finding]:
+    if not (memory.root / STATE).exists():
+        yield Finding("links", STATE, 1, "the file is missing. Restore it with git.")
+        return
+    state = memory.state()
+    lines, over = plain_lines(state.text), state.over(memory.ceiling)
+    spoken = {one for summary in memory.index.summaries for one in summary.ids.split()}
+    seen: set[str] = set()
+    for task in state.tasks:
+        item, line = task.item, task.index + 1
+        if item.since and item.id not in spoken and not memory.index.damaged:
+            yield Finding("links", STATE, line, f"no transcript has item {item.id}.")
+        # A copy with new words is how people start a new task.
+        if comment := re.search(r"<!--\s*id=(\w+)", lines[task.index]):
+            if (key := f"{comment[1]} {item.text}") in seen:
+                yield Finding("duplicate", STATE, line, f"item {comment[1]} is here a second time.")
+            seen.add(key)
+        if item in over:
+            message = f"the list is over its ceiling of {memory.ceiling}. `ramble close` moves this to the journal."
+            yield Finding("ceiling", STATE, line, message)
+    for ledger, item in close.deleted_items(memory, state):
+        message = f"item {item.id} is no longer in {STATE}. `ramble close` records it as closed by hand."
+        yield Finding("links", ledger.path, _in_file(memory, ledger.path, item.id), message, fails=False)
