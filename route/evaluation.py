@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from route.commands import Phrases, private
-from route.decision import Decision, Memo, Route, Router
+from route.decision import Correction, Decision, Memo, Route, Router
 from route.labelled import LabelledMemo, Sentence
 from route.rules import BY_COMMAND, decide
+from route.words import words
 
 
 @dataclass
@@ -65,3 +66,9 @@ def predict(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
     public = tuple(said for said, off in zip(memo.utterances, hidden, strict=True) if not off)
     decisions = iter(decide(Memo(public, memo.items, memo.language), router, phrases))
     return [Decision(Route.DISCARD, BY_COMMAND) if off else next(decisions) for off in hidden]
+
+
+def unseen(corrections: Sequence[Correction], memos: Sequence[LabelledMemo]) -> list[Correction]:
+    """The corrections that give away no answer in the set."""
+    scored = {tuple(words(sentence.text)) for memo in memos for sentence in memo.sentences}
+    return [correction for correction in corrections if tuple(words(correction.text)) not in scored]

@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+from route.labelled import SHIPPED
+from tests.ollama import fake_ollama  # noqa: F401
+
+MEMO = {
+    "id": "m1",
+    "state": ["Call the dentist", "Buy milk"],
+    "sentences": [
+        {"text": "Testing, testing, one two three.", "label": "discard"},
+        {"text": "I called the dentist.", "label": "journal", "closes": 0},
+        {"text": "I still haven't bought the milk.", "label": "state", "repeats": 1},
+        {"text": "Remind me that the café was lovely.", "label": "journal"},
+    ],
+}
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    path = tmp_path / "set.jsonl"
+    path.write_text(json.dumps(MEMO) + "\n")
+    return path
+
+
+def test_scoring_a_set_writes_the_routers_own_answers_and_makes_no_repository(owner, labelled, tmp_path):
+    out = tmp_path / "out.jsonl"
+    (score,) = owner.json("eval", labelled, "--predictions", out)
+    assert (score["router"], score["accuracy"], score["closed_rightly"]) == ("embedded", 0.75, 1)
+    assert score["confusion"]["journal"] == {"journal": 1, "state": 1, "discard": 0}
+    expected = [*MEMO["sentences"][:3], MEMO["sentences"][3] | {"label": "state"}]
+    assert json.loads(out.read_text()) == MEMO | {"sentences": expected}
+    assert not owner.repo.exists()
+
+
+def test_without_a_set_the_shipped_one_is_scored(owner):
+    sentences = sum(len(json.loads(line)["sentences"]) for line in SHIPPED.read_text().splitlines())
+    report = owner.ramble("eval").stdout
+    assert f" of {sentences} (9" in report.splitlines()[1] and "Items closed wrongly" in report
+
+
+def test_asking_for_ollama_never_scores_the_fallback(owner, labelled):
+    done = owner.ramble("eval", labelled, "--router", "ollama", status=1)
+    assert not done.stdout and "Ollama" in done.stderr
+
+
+def test_a_language_model_is_scored_under_its_own_name(owner, labelled, fake_ollama):  # noqa: F811
+    fake_ollama.replies = [{"3": "journal", "4": "done 2", "5": "discard", "6": "state"}]
+    (score,) = owner.json("eval", labelled, "--router", "ollama")
+    assert score["router"] == f"ollama:{fake_ollama.model}"
+    assert (score["right"], score["closed_wrongly"], score["keepers_discarded"]) == (1, 1, 1)
+    assert not fake_ollama.loaded
+
+
+def test_corrections_count_but_not_those_of_the_sets_own_sentences(owner, tmp_path):
+    texts = ["I need to drink more water.", "I have to water the garden tonight."]
+    for text in texts:
+        owner.ramble("fix", owner.say(text).utterances[0].id, "discard")
+    sentences = [{"text": text, "label": "discard"} for text in ("I need to drink a lot more water.", texts[1])]
+    (tmp_path / "set.jsonl").write_text(json.dumps({"sentences": sentences}))
+    assert owner.json("eval", tmp_path / "set.jsonl")[0]["right"] == 1
+
+
+def test_a_set_is_never_overwritten_by_predictions(owner, labelled):
+    owner.ramble("eval", labelled, "--predictions", labelled, status=2)
+    assert json.loads(labelled.read_text()) == MEMO
+
+
+def test_a_broken_set_is_named_with_its_line(owner, labelled):
+    labelled.write_text(json.dumps(MEMO) + "\n{oops\n")
+    assert "set.jsonl, line 2" in owner.ramble("eval", labelled, status=1).stderr
