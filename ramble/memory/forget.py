@@ -14,6 +14,7 @@ from ramble.memory.store import STATE, Memory
 from ramble.text import escape, unescape
 
 Scrub = Callable[[str, str], str]  # From an id and the words under it, to the words that may stay.
+LedgerOf = Callable[[journal.Entry], Ledger | None]
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,34 @@ def forget(memory: Memory, wanted: str, silence: Callable[[Ledger, list[Line]], 
         silence(ledger, gone)
 
         ids = {line.id for line in gone}
-        versions = [line for revision in ledger.revisions for line in revision.lines]
-        words = {text for line in versions if line.id in ids for text in (line.text, line.heard) if text} - {BLANKED}
-        leaning = {line.id for line in versions if line.leans in ids}
-        scrub = partial(_scrub, ids, leaning, words)
-        naming = re.compile("|".join(ids | leaning))
+        scrub, named, words = scrubber(ledger, ids)
+        naming = re.compile("|".join(named))
         files = [name for name in _markdown(memory) if naming.search(memory.files.read(name))]
+        paths = {one[1]: summary.path for summary in memory.index.summaries for one in summary.revisions}
+
+        def ledger_of(entry: journal.Entry) -> Ledger | None:
+            return memory.ledger(paths[entry.id]) if entry.id in paths else None
 
         for name in sorted(files, key=lambda name: (name.startswith("transcripts"), name == ledger.path)):
-            if name.startswith("journal"):
-                memory.files.edit(name, partial(_scrub_day, memory, scrub))
-            elif name == STATE:
-                memory.files.edit(name, partial(_scrub_state, scrub))
-            else:
-                memory.files.edit(name, partial(_scrub_transcript, scrub))
+            memory.files.edit(name, partial(scrubbed, name, ledger_of, scrub))
         with memory.writing(also=files) as draft:
             ledger = draft.revise(memory.ledger(ledger.path), "forget", gone)
         return Forgotten(ledger, gone, _places(memory, words, ids))
+
+
+def scrubber(ledger: Ledger, ids: set[str]) -> tuple[Scrub, set[str], set[str]]:
+    """What blanks these utterances, the ids under which their words may stand, and the words."""
+    versions = [line for revision in ledger.revisions for line in revision.lines]
+    words = {text for line in versions if line.id in ids for text in (line.text, line.heard) if text} - {BLANKED}
+    leaning = {line.id for line in versions if line.leans in ids}
+    return partial(_scrub, ids, leaning, words), ids | leaning, words
+
+
+def scrubbed(name: str, ledger_of: LedgerOf, scrub: Scrub, text: str) -> str:
+    """A file's text without the words. Days go before transcripts, which say where in a paragraph they stand."""
+    if name.startswith("journal"):
+        return _scrub_day(ledger_of, scrub, text)
+    return _scrub_state(scrub, text) if name == STATE else _scrub_transcript(scrub, text)
 
 
 def _find(memory: Memory, wanted: str) -> tuple[Ledger, list[Line]]:
@@ -78,13 +90,12 @@ def _scrub(ids: set[str], leaning: set[str], words: set[str], owner_id: str, tex
     return text
 
 
-def _scrub_day(memory: Memory, scrub: Scrub, text: str) -> str:
-    ledgers = {one[1]: s.path for s in memory.index.summaries for one in s.revisions}
+def _scrub_day(ledger_of: LedgerOf, scrub: Scrub, text: str) -> str:
     spans = [
         span
         for entry in journal.entries(text)
-        if entry.id in ledgers
-        for span in journal.spans(text, entry, memory.ledger(ledgers[entry.id]))
+        if (ledger := ledger_of(entry))
+        for span in journal.spans(text, entry, ledger)
         if span.mark != "withdrawn"
     ]
     for span in sorted(spans, key=lambda span: -span.start):
