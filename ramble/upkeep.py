@@ -6,8 +6,11 @@ from pathlib import Path
 
 from ramble import audio
 from ramble.config import Settings
+from ramble.errors import RambleError
 from ramble.intake import Intake
 from ramble.memory import Memory
+from ramble.memory.sync import Synced
+from ramble.memory.sync import sync as sync_clones
 
 
 def tidy(settings: Settings, memory: Memory, intake: Intake, problem: Callable[[str], None]) -> None:
@@ -35,5 +38,21 @@ def _move(source: Path, wanted: Path) -> None:
     shutil.move(source, target)
 
 
+def sync(settings: Settings, memory: Memory, warn: Callable[[str], None], *, unattended: bool = False) -> Synced:
+    """Syncs, says what both machines edited, and takes words forgotten elsewhere out of the search index."""
+    synced = sync_clones(memory, unattended=unattended)
+    for conflict in synced.conflicts:
+        warn(conflict)
+    if synced.forgot:
+        from ramble.recall.index import Index
+
+        Index(settings, warn).purge()
+    return synced
+
+
 def sync_if_asked(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> None:
-    pass
+    if settings.sync_after_filing and not memory.commit_failure:
+        try:
+            sync(settings, memory, warn, unattended=True)
+        except RambleError as error:
+            warn(str(error))

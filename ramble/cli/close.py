@@ -12,6 +12,7 @@ def close(
     note: Annotated[str, typer.Option(metavar="TEXT", help="Where things stand, for the next brief.")] = "",
 ) -> None:
     """Close the day: record hand edits, prune, leave a handoff, commit and sync."""
+    from ramble import upkeep
     from ramble.memory import close as closing
     from ramble.memory import journal, sync
 
@@ -25,7 +26,4 @@ def close(
         elif not closed.edited:
             say("Nothing is new since the last close.")
         if not memory.commit_failure and sync.has_remote(memory):
-            synced = sync.sync(memory)
-            say(synced.summary)
-            for conflict in synced.conflicts:
-                warn(conflict)
+            say(upkeep.sync(flags.settings(), memory, warn).summary)

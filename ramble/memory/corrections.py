@@ -14,7 +14,7 @@ from ramble.memory.store import Memory
 from ramble.memory.transcript import path_for
 
 LESSONS = 500  # The latest so many corrections teach the routers.
-_NOT_UNDONE = ("heard", "undo", "close")
+_NOT_UNDONE = ("heard", "undo", "close", "sync")
 
 
 def new_note(source: str) -> Ledger:

@@ -1,4 +1,4 @@
-"""Calling git: committing only ramble's own paths, and clearing up after a commit that was killed."""
+"""Calling git: committing only ramble's own paths, moving the branch, and clearing up after a kill."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from ramble.errors import RambleError
 from ramble.memory.files import Files
@@ -15,6 +16,7 @@ from ramble.memory.ledger import BLANKED
 
 TRAILER = "Ramble"
 TIMEOUT_S = 120
+RUNNING = "ramble-running"
 # What only ramble adds to a file. A hand edit alone is its owner's to commit.
 _OWN_WRITING = ("<!-- entry ", "<!-- filed ", BLANKED)
 # Set when ramble runs from a git hook, where they would point git at another repository.
@@ -26,31 +28,68 @@ class GitError(RambleError):
     """git failed; the message is its own."""
 
 
+def signed(message: str, action: str | None) -> str:
+    """A commit message with ramble's trailer. Without one, the commit is the owner's own."""
+    return f"{message}\n\n{TRAILER}: {action}" if action else message
+
+
+def author_variables(name: str, email: str) -> dict[str, str]:
+    parts = {"NAME": name, "EMAIL": email}
+    return {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in parts.items()}
+
+
+def _end(pid: int) -> None:
+    """Kills a program with what it started: an ssh that waits for a dead network would outlive its git."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+
 class Git:
     def __init__(self, files: Files) -> None:
         self._files = files
         self.root = files.root
 
-    def call(self, *arguments: str, stdin: str = "", env: dict[str, str] | None = None) -> str:
-        inherited = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
+    def call(
+        self,
+        *arguments: str,
+        stdin: str = "",
+        env: dict[str, str] | None = None,
+        timeout_s: float = TIMEOUT_S,
+        unattended: bool = False,
+    ) -> str:
+        """`unattended` takes the terminal away, so that ssh cannot stop to ask for a passphrase."""
+        options = [word for option in _OPTIONS for word in ("-c", option)]
+        return self._run(["git", *options, *arguments], f"git {arguments[0]}", stdin, env or {}, timeout_s, unattended)
+
+    def _run(
+        self, command: list[str], name: str, stdin: str, env: dict[str, str], timeout_s: float, unattended: bool
+    ) -> str:
+        inherited = {key: value for key, value in os.environ.items() if key not in _ELSEWHERE}
         ours = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         try:
-            done = subprocess.run(
-                ["git", *(word for option in _OPTIONS for word in ("-c", option)), *arguments],
-                cwd=self.root,
-                env=inherited | ours | (env or {}),
-                input=stdin.encode(errors="surrogateescape"),
-                capture_output=True,
-                timeout=TIMEOUT_S,
+            process = subprocess.Popen(
+                command, cwd=self.root, env=inherited | ours | env, start_new_session=unattended, **pipes
             )
         except FileNotFoundError as error:
-            raise GitError("git is not installed. Install it, then try again") from error
-        except subprocess.TimeoutExpired as error:
-            raise GitError(f"git {arguments[0]} did not finish within {TIMEOUT_S} s") from error
-        if done.returncode:
-            said = (done.stderr or done.stdout).decode(errors="replace").strip().split("\n\n")[0]
-            raise GitError(said or f"git {arguments[0]} failed without a message, as when a hook refuses")
-        return done.stdout.decode(errors="surrogateescape")
+            raise GitError(f"{command[0]} is not installed. Install it, then try again") from error
+        with process:
+            try:
+                output, errors = process.communicate(stdin.encode(errors="surrogateescape"), timeout_s)
+            except subprocess.TimeoutExpired as error:
+                raise GitError(f"{name} did not finish within {timeout_s:g} s") from error
+            finally:
+                if process.poll() is None:
+                    _end(process.pid)
+        if process.returncode:
+            said = (errors or output).decode(errors="replace").strip().split("\n\n")[0]
+            raise GitError(said or f"{name} failed without a message, as when a hook refuses")
+        return bytes(output).decode(errors="surrogateescape")
 
     def ask(self, *arguments: str) -> str | None:
         """The answer to a question to which git says no by failing."""
@@ -86,22 +125,46 @@ class Git:
         with self.changing():
             self.call("add", "--force", *listed, stdin="\0".join(paths))
             if set(self.call("diff", "-z", "--cached", "--name-only").split("\0")) & set(paths):
-                text = f"{message}\n\n{TRAILER}: {action}" if action else message  # Without one it is the owner's own.
+                text = signed(message, action)
                 self.call("commit", "--quiet", "--only", "-m", text, *listed, stdin="\0".join(paths), env=self.identity)
+
+    def head(self) -> str | None:
+        """The commit on which the work tree stands."""
+        return self.ask("rev-parse", "--verify", "HEAD")
+
+    def branch(self) -> str | None:
+        return self.ask("branch", "--show-current") or None
+
+    def edited(self) -> list[str]:
+        """The committed files that have been changed since, and whatever is staged."""
+        rows = self.call("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no").split("\0")[:-1]
+        return [row[3:] for row in rows]
+
+    def advance(self, branch: str, commit: str, added: Sequence[str]) -> None:
+        """Moves the branch to a commit whose files, those `added` among them, are in the work tree already."""
+        with self.changing():
+            self.call("reset", "--quiet", "--mixed", commit, "--", env={"GIT_REFLOG_ACTION": "ramble sync"})
+
+    def catch_up(self) -> None:
+        """Moves the branch to the commit on which the work tree stands. With git it is always there."""
 
     @cached_property
     def identity(self) -> dict[str, str]:
         """Variables that stand in for an owner who never told git their name."""
         if self.ask("var", "GIT_AUTHOR_IDENT") and self.ask("var", "GIT_COMMITTER_IDENT"):
             return {}
-        stand_in = {"NAME": "ramble", "EMAIL": "ramble@localhost"}
-        return {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in stand_in.items()}
+        return author_variables("ramble", "ramble@localhost")
+
+    @cached_property
+    def author(self) -> dict[str, str]:
+        """The variables with which git can commit."""
+        return self.identity
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
         """Marks the time in which git's lock files are ramble's, so that they can be cleared if it is killed."""
         self.clear_up()
-        marker = self.folder / "ramble-running"
+        marker = self.folder / RUNNING
         marker.touch()
         try:
             yield
@@ -112,7 +175,7 @@ class Git:
 
     def clear_up(self) -> None:
         """Removes the locks that appeared while ramble last ran git, once no git is at work here."""
-        marker = self.folder / "ramble-running"
+        marker = self.folder / RUNNING
         if not marker.exists():
             return
         started = marker.stat().st_mtime
@@ -143,4 +206,7 @@ class Git:
         import psutil
 
         here = str(self.root.resolve())
-        return any(p.info == {"name": "git", "cwd": here} for p in psutil.process_iter(["name", "cwd"]))
+        return any(
+            one.info["name"] in ("git", "jj") and one.info["cwd"] == here
+            for one in psutil.process_iter(["name", "cwd"])
+        )

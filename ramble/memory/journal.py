@@ -34,6 +34,7 @@ _WHY = {
     "undo": "undone",
     "forget": "forgotten",
     "close": "day closed",
+    "sync": "merged",
 }
 
 

@@ -15,7 +15,9 @@ from ramble.memory.draft import Draft, apply
 from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
 from ramble.memory.index import Index
+from ramble.memory.jj import Jujutsu, is_colocated
 from ramble.memory.ledger import Ledger, Revision
+from ramble.memory.merge import landing
 from ramble.memory.messages import commit_message
 from ramble.memory.state import State
 
@@ -28,9 +30,14 @@ class Memory:
         self.ceiling = ceiling
         self.keep_discards = keep_discards
         self.files = Files(root)
-        self.git = Git(self.files)
+        self._git, self._jj = Git(self.files), Jujutsu(self.files)
         self.commit_failure: str | None = None  # What a failed commit was to hold is on disk, and goes into the next.
         self._holding_lock = False
+
+    @property
+    def git(self) -> Git:
+        """Asked each time, since the owner may take up jj while the watcher runs."""
+        return self._jj if is_colocated(self.root) else self._git
 
     @property
     def exists(self) -> bool:
@@ -117,6 +124,8 @@ class Memory:
         if not self.exists:
             self.create()
         self.git.create()
+        with contextlib.suppress(GitError):  # Trouble with git must not stop a filing. Its commit will say so.
+            landing.resume(self.git, self.files)
         self.index.refresh()
         if ledgers := [self.ledger(summary.path) for summary in self.index.having("pending")]:
             self._commit_rewrites(ledgers)

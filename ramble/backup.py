@@ -1,0 +1,130 @@
+"""An encrypted copy of the repository and the audio, made by restic."""
+
+import json
+import os
+import subprocess
+from typing import Any
+
+from ramble import audio
+from ramble.config import Settings, config_path
+from ramble.errors import RambleError, UsageError
+from ramble.memory import Memory
+from ramble.memory.fields import make_id
+from ramble.memory.outcome import recorded
+from ramble.text import count, one_line
+
+LAST_BACKUP = "last-backup"
+_REPOSITORY = ("RESTIC_REPOSITORY", "RESTIC_REPOSITORY_FILE")
+_PASSWORD = ("RESTIC_PASSWORD", "RESTIC_PASSWORD_FILE", "RESTIC_PASSWORD_COMMAND")
+_NO_REPOSITORY, _INCOMPLETE = 10, 3  # restic's exit statuses. Before 0.17, the first was 1 like any failure.
+_NOT_FOUND = ("no such file or directory", "does not exist")
+
+
+def is_configured(settings: Settings) -> bool:
+    return bool(settings.backup_repository or any(map(os.environ.get, _REPOSITORY)))
+
+
+def back_up(settings: Settings, memory: Memory) -> str:
+    """Takes a snapshot, and says what went into it."""
+    if not is_configured(settings):
+        raise UsageError(f"No backup is set up. Set backup_repository and backup_password_file in {config_path()}.")
+    with recorded(memory.files, LAST_BACKUP) as record:
+        restic = _Restic(settings)
+        made = restic.create_if_absent(expected=bool(record.get("good_at")) and record.get("to") == restic.place)
+        summary = _snapshot(restic, memory)
+        record["to"] = restic.place
+    begun = "Made a new backup repository. Keep its password somewhere else too: without it, nothing can be restored. "
+    files = count(summary["total_files_processed"], "file")
+    added = f"{summary['data_added'] / 1e6:.1f} MB new"
+    return f"{begun if made else ''}Backed up {files} ({added}) as snapshot {summary['snapshot_id'][:8]}."
+
+
+def _snapshot(restic: "_Restic", memory: Memory) -> dict[str, Any]:
+    """Filing waits only for the second pass, which finds next to nothing new. The first is then dropped."""
+    root = memory.root.resolve()
+    arguments = ["backup", "--json", "--quiet", "--tag=ramble", f"--exclude={_literal(root / '.ramble')}", str(root)]
+    arguments += [str(audio.folder().resolve())] if audio.folder().exists() else []
+    first = _summary(restic.call(*arguments, allowed=(0, _INCOMPLETE)))
+    with memory.locked():
+        memory.recover()
+        second = _summary(restic.call(*arguments))
+    # Storage that is append-only refuses, and then there is merely a snapshot more.
+    restic.run("forget", first["snapshot_id"])
+    return second | {"data_added": first["data_added"] + second["data_added"]}
+
+
+def _literal(path: os.PathLike[str]) -> str:
+    """A pattern that matches only this path."""
+    return "".join(f"\\{character}" if character in "\\*?[" else character for character in os.fspath(path))
+
+
+def _summary(output: str) -> dict[str, Any]:
+    for line in reversed(output.splitlines()):
+        if '"snapshot_id"' in line:
+            return dict(json.loads(line))
+    raise RambleError("The backup failed: restic named no snapshot. The repository and earlier backups are untouched.")
+
+
+class _Restic:
+    def __init__(self, settings: Settings) -> None:
+        """ramble's settings replace restic's variables. None goes on the command line, where others could read it."""
+        self._env = dict(os.environ)
+        for names, name, value in (
+            (_REPOSITORY, "RESTIC_REPOSITORY", settings.backup_repository),
+            (_PASSWORD, "RESTIC_PASSWORD_FILE", settings.backup_password_file),
+        ):
+            if value:
+                self._env = {key: old for key, old in self._env.items() if key not in names}
+                self._env[name] = os.path.expanduser(value)  # noqa: PTH111 (It may be a URL.)
+        if not any(map(self._env.get, _PASSWORD)):
+            raise UsageError("The backup has no password. Put one in a file, and name it as backup_password_file.")
+        self.place = make_id(*map(self._env.get, _REPOSITORY))  # A hash, since a URL may hold a password.
+
+    def create_if_absent(self, expected: bool) -> bool:
+        """Only when restic finds nothing there: never for a wrong password, or a server that does not answer."""
+        done = self.run("cat", "config")
+        absent = "unable to open config file" in done.stderr and any(sign in done.stderr for sign in _NOT_FOUND)
+        if not (done.returncode == _NO_REPOSITORY or (done.returncode and absent)):
+            _checked(done, (0,))
+            return False
+        if expected:
+            raise RambleError(
+                "The backup repository that was there last time is gone, so nothing was backed up. "
+                "Is its disk mounted? To start a new one there, run `restic init`."
+            )
+        self.call("init")
+        return True
+
+    def call(self, *arguments: str, allowed: tuple[int, ...] = (0,)) -> str:
+        return _checked(self.run(*arguments), allowed)
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        try:
+            return subprocess.run(
+                ["restic", *arguments],
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
+        except FileNotFoundError as error:
+            raise RambleError(
+                "restic is not installed, so nothing was backed up. Install it, then try again."
+            ) from error
+
+
+def _checked(done: subprocess.CompletedProcess[str], allowed: tuple[int, ...]) -> str:
+    if done.returncode in allowed:
+        return done.stdout
+    said = " ".join(map(_message, done.stderr.splitlines()[-3:])).removeprefix("Fatal: ").rstrip(". ")
+    raise RambleError(f"The backup failed: {one_line(said)}. The repository and earlier backups are untouched.")
+
+
+def _message(line: str) -> str:
+    """Under --json, restic's errors are JSON too."""
+    try:
+        record = json.loads(line)
+        return str(record.get("error", record)["message"])
+    except (ValueError, KeyError, AttributeError, TypeError):
+        return line

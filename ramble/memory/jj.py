@@ -1,0 +1,120 @@
+"""A colocated Jujutsu repository: ramble's commits go in under the working copy, and the bookmark follows them.
+
+Reading is left to git, whose HEAD jj keeps at the working copy's parent. So is talking to a remote: `jj git fetch`
+needs git 2.41, and leaves a bookmark conflicted when both sides have moved.
+"""
+
+import contextlib
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ramble.memory.git import RUNNING, TIMEOUT_S, TRAILER, Git, GitError, author_variables, signed
+
+_USUAL = ("main", "master", "trunk")
+_OPTIONS = (
+    "--color=never",
+    "--no-pager",
+    "--quiet",
+    # A snapshot stores files in git, and a waiting transcript may hold words that are never to get there.
+    "--config=snapshot.auto-track='none()'",
+    "--config=snapshot.auto-update-stale=true",
+)
+
+
+def is_colocated(root: Path) -> bool:
+    try:
+        return (root / ".jj/repo/store/git_target").read_text().endswith("/.git")
+    except OSError:
+        return False
+
+
+class Jujutsu(Git):
+    def commit(self, paths: Sequence[str], message: str, action: str | None) -> None:
+        """The working copy keeps its other edits, and its description."""
+        files = _filesets(paths)
+        with self.changing():
+            self._jj("file", "track", "--include-ignored", *files)  # Whatever their size.
+            if self._jj("diff", "--name-only", *files):
+                self._jj(
+                    "squash", "--insert-before=@", "--keep-emptied", f"--message={signed(message, action)}", *files
+                )
+            self._move_bookmark(self.branch())
+
+    def head(self) -> str | None:
+        with self.changing():
+            parents = self._jj("log", "--no-graph", "--revisions=@- ~ root()", "--template=commit_id ++ ' '").split()
+        if parents[1:]:
+            raise GitError("the working copy is a merge. Finish it with `jj commit`")
+        return parents[0] if parents else None
+
+    def branch(self) -> str:
+        """The nearest bookmark at or below the working copy, else the usual one."""
+        names = "--template=local_bookmarks.map(|one| one.name() ++ ' ').join('')"
+        near = self._jj("log", "--no-graph", "--revisions=heads(::@ & bookmarks())", names).split()
+        known = near or self._jj("log", "--no-graph", "--revisions=bookmarks()", names).split()
+        return next((name for name in (*_USUAL, *near) if name in known), _USUAL[0]).strip('"')
+
+    def edited(self) -> list[str]:
+        """A new file is as an untracked one is to git: it stays in the working copy."""
+        return self.call("diff", "-z", "--name-only", "--no-renames", "--diff-filter=a", "HEAD").split("\0")[:-1]
+
+    def advance(self, branch: str, commit: str, added: Sequence[str]) -> None:
+        """The working copy has the commit's changes already, so rebasing it rewrites no file."""
+        with self.changing():
+            if added:
+                self._jj("file", "track", "--include-ignored", *_filesets(added))
+            self.call("update-ref", f"refs/heads/{branch}", commit)  # Which is how jj comes to know the commit.
+            self._jj("rebase", "--source=@", f"--destination={commit}")
+
+    def catch_up(self) -> None:
+        if self.head():
+            with self.changing():
+                self._move_bookmark(self.branch())
+
+    def clear_up(self) -> None:
+        """A run may also have been killed between its commit and moving the bookmark."""
+        interrupted = (self.folder / RUNNING).exists()
+        super().clear_up()
+        if interrupted and self.ask("log", "-1", f"--format=%(trailers:key={TRAILER})"):
+            with contextlib.suppress(GitError):
+                self._move_bookmark(self.branch())
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        return {} if self._configured else super().identity
+
+    @cached_property
+    def author(self) -> dict[str, str]:
+        """The same name for both programs, since git makes the merges."""
+        name, email = self._configured or self._known_to_git()
+        return author_variables(name, email) | {"JJ_USER": name, "JJ_EMAIL": email}
+
+    @cached_property
+    def _configured(self) -> tuple[str, str] | None:
+        with contextlib.suppress(GitError):
+            name, email = (
+                self._run(["jj", "config", "get", key], "jj config", "", {}, TIMEOUT_S, False).strip()
+                for key in ("user.name", "user.email")
+            )
+            return (name, email) if name and email else None
+        return None
+
+    def _known_to_git(self) -> tuple[str, str]:
+        name, _, rest = self.call("var", "GIT_AUTHOR_IDENT", env=self.identity).partition(" <")
+        return name, rest.partition(">")[0]
+
+    def _move_bookmark(self, name: str) -> None:
+        """To the working copy's parent. It may leave commits that a remote has, since `sync` brings those back."""
+        stranded = f"bookmarks(exact:{json.dumps(name)}) ~ ::(@ | remote_bookmarks())"
+        if self._jj("log", "--no-graph", f"--revisions={stranded}", "--template=commit_id"):
+            raise GitError(f"the working copy is not on top of {name}. Run `jj rebase -d {name}`")
+        self._jj("bookmark", "set", "--allow-backwards", "--revision=@-", json.dumps(name))
+
+    def _jj(self, *arguments: str) -> str:
+        return self._run(["jj", *_OPTIONS, *arguments], f"jj {arguments[0]}", "", self.author, TIMEOUT_S, False)
+
+
+def _filesets(paths: Sequence[str]) -> list[str]:
+    return [f"root-file:{json.dumps(path, ensure_ascii=False)}" for path in paths]

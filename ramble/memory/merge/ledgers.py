@@ -1,0 +1,81 @@
+"""Transcripts and days in a tree: as blocks for merging, and the few edits that a merge makes to them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+
+from ramble.memory import forget, journal, transcript
+from ramble.memory.files import appended, lines_of
+from ramble.memory.ledger import BLANKED, Ledger, Revision
+from ramble.memory.merge.text import Blocks
+from ramble.memory.merge.tree import Tree
+from ramble.memory.store import STATE
+
+_HEADING = re.compile(f"^{transcript.HEADING.pattern}", re.MULTILINE)
+
+
+def blocks(path: str, text: str) -> Blocks:
+    """What precedes the first entry or revision, then each with the blank line above it, as it was appended."""
+    headings = (journal.ENTRY if path.startswith("journal/") else _HEADING).finditer(text)
+    starts = [("", 0), *((one["id"], one.start() - text.endswith("\n\n", 0, one.start())) for one in headings)]
+    found: Blocks = {}
+    for (key, start), (_, end) in pairwise([*starts, ("", len(text))]):
+        found[key] = found.get(key, "") + text[start:end]
+    return found
+
+
+def append(tree: Tree, ledger: Ledger, revision: Revision) -> Ledger:
+    """Files a revision whose changes state.md already has."""
+    ledger = replace(ledger, revisions=(*ledger.revisions, revision))
+    text = tree.text(ledger.path) or transcript.write_head(ledger)
+    tree.write(ledger.path, appended(text, transcript.write_revision(revision) + transcript.write_mark(revision)))
+    retell(tree, ledger, revision, "")
+    return ledger
+
+
+def retell(tree: Tree, ledger: Ledger, revision: Revision, told: str) -> None:
+    """Makes a revision's entry, so far `told`, fit the revisions that now precede it."""
+    day, entry = tree.text(ledger.day) or "", journal.write_entry(ledger, revision)
+    if told:
+        tree.write(ledger.day, day.replace(f"\n{told}", entry and f"\n{entry}") or None)
+    elif entry:
+        tree.write(ledger.day, journal.with_entries(ledger.day, day, {revision.id: entry}))
+
+
+def drop(tree: Tree, ledger: Ledger) -> tuple[list[str], str]:
+    """Removes a duplicate and its entries. Returns its lines edited by hand, which stay, and its owner's notes."""
+    day = blocks(ledger.day, tree.text(ledger.day) or "")
+    edited = []
+    for revision in ledger.revisions:
+        rest = day.get(revision.id, "")
+        if ledger.path not in rest:
+            continue
+        for line in filter(str.strip, lines_of(journal.write_entry(ledger, revision))):
+            rest = re.sub(r"\s+".join(map(re.escape, line.split())), "", rest, count=1)  # It may have been wrapped.
+        own = [line for line in lines_of(rest) if not (journal.ENTRY.match(line) or BLANKED in line)]
+        edited += [_unmarked(line) for line in own if journal.MARK.search(line)]
+        day[revision.id] = _paragraph(map(_unmarked, own))
+    tree.write(ledger.day, "".join(day.values()) or None)
+
+    signs = (transcript.HEADING, transcript.ROW, transcript.ASIDE, transcript.FILED)
+    body = "".join(list(blocks(ledger.path, tree.text(ledger.path) or "").values())[1:])
+    tree.write(ledger.path, None)
+    return edited, _paragraph(line for line in lines_of(body) if not any(sign.match(line) for sign in signs))
+
+
+def scrub(tree: Tree, ledger: Ledger, ids: set[str]) -> None:
+    """Does to a tree what `forget` does to the files."""
+    blank, named, _ = forget.scrubber(ledger, ids)
+    for path in sorted(tree.naming(named, "journal", "transcripts", STATE), key=lambda one: one[0] == "t"):
+        if text := tree.text(path):
+            tree.write(path, forget.scrubbed(path, lambda entry: tree.ledger(entry.link), blank, text))
+
+
+def _unmarked(line: str) -> str:
+    return journal.MARK.sub("", line).rstrip() + "\n" if journal.MARK.search(line) else line
+
+
+def _paragraph(lines: Iterable[str]) -> str:
+    text = "".join(lines).strip("\n")
+    return text and f"\n{text}\n"

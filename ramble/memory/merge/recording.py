@@ -1,0 +1,187 @@
+"""A recording that the two sides hold differently: it ends as one transcript, with the last word on each utterance."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from ramble.memory import journal
+from ramble.memory.fields import make_id
+from ramble.memory.ledger import WITHDRAWN, Change, Ledger, Line, Revision, fingerprint_facts, item_words
+from ramble.memory.merge import ledgers, speech
+from ramble.memory.merge.speech import Version
+from ramble.memory.merge.tree import Tree
+from ramble.memory.state import Item, State
+from ramble.memory.store import STATE
+
+ACTION = "sync"
+_LEAVING = ("closed", "pruned")
+
+
+@dataclass
+class Side:
+    tree: Tree
+    news: dict[str, list[Revision]]  # By transcript: the revisions since the base.
+    events: dict[str, list[str]] = field(default_factory=dict)  # By item: the kinds of change in them, in order.
+
+
+def pairs(ours: Sequence[Ledger], theirs: Sequence[Ledger]) -> Iterator[tuple[Ledger, Ledger]]:
+    """The transcripts that are of one recording."""
+    unmatched = {sign: ledger for ledger in theirs for sign in _signs(ledger)}
+    for ledger in ours:
+        if twin := next((unmatched[sign] for sign in _signs(ledger) if sign in unmatched), None):
+            yield ledger, twin
+            for sign in _signs(twin):
+                unmatched.pop(sign, None)
+
+
+def _signs(ledger: Ledger) -> Iterator[tuple[str, ...]]:
+    """What a recording is known by: its content; a stalled copy's name and start; a dictated note's words."""
+    yield from ((one.digest,) for one in ledger.fingerprints)
+    if ledger.kind == "audio" and not ledger.waiting:
+        yield ledger.source, ledger.fingerprint.head
+    elif ledger.kind == "text" and ledger.source != "typed" and ledger.time_from != "name":
+        yield "text", ledger.fingerprint.stem
+
+
+def _filing(ledger: Ledger | None) -> tuple[str, str, datetime] | None:
+    return (ledger.path, ledger.revisions[0].id, ledger.revisions[0].at) if ledger else None
+
+
+class Recording:
+    """Used in three steps: `hide_secrets`, then `choose` before the files are merged, and `settle` after."""
+
+    def __init__(self, base: Tree, sides: Sequence[Side], pair: tuple[Ledger, Ledger]) -> None:
+        self._base = base
+        self._old = base.ledger(pair[0].path) or base.ledger(pair[1].path)
+        self.twice = _filing(pair[0]) != _filing(pair[1])
+        versions = [(side, self._version(side, ledger)) for side, ledger in zip(sides, pair, strict=True)]
+        # Between equals the remote's filing stays, since other clones may have it.
+        versions.sort(key=lambda one: self._merit(one[1]))
+        self._sides, self._versions = [side for side, _ in versions[::-1]], [version for _, version in versions[::-1]]
+        self._hidden = speech.exposed(*self._versions), speech.exposed(*self._versions[::-1])
+        self._verdict = speech.Verdict()
+        self._notes = ""
+        self.path = self._versions[0].ledger.path
+        self.conflicts: list[tuple[str, str, str]] = []  # Path, line and message.
+
+    def hide_secrets(self) -> None:
+        """Blanks on each side what the other forgot, so that no way of merging can bring the words back."""
+        for side, version, ids in zip(self._sides, self._versions, self._hidden, strict=True):
+            if ids:
+                ledgers.scrub(side.tree, version.ledger, ids)
+        if self._old and any(self._hidden):
+            ledgers.scrub(self._base, self._old, self._hidden[0] | self._hidden[1])
+
+    @property
+    def forgotten(self) -> set[str]:
+        return self._hidden[0] | self._hidden[1]
+
+    def choose(self) -> dict[str, bool]:
+        """Drops a duplicate. Returns whether each disputed utterance still makes an item."""
+        keeper, other = self._versions = [
+            replace(version, ledger=side.tree.ledger(version.ledger.path) or version.ledger)
+            for side, version in zip(self._sides, self._versions, strict=True)
+        ]
+        if not keeper.ledger.waiting:
+            self._verdict = speech.judge(keeper, other, self._hidden, twice=self.twice)
+        if self.twice:
+            edited, self._notes = ledgers.drop(self._sides[1].tree, other.ledger)
+            message = "this line of a duplicate was edited by hand, and is kept"
+            self.conflicts += [(other.ledger.day, line, message) for line in edited]
+            if self._old and _filing(self._old) != _filing(keeper.ledger):
+                ledgers.drop(self._base, self._base.ledger(self._old.path) or self._old)
+        for loser, old, new in self._verdict.heirs:
+            side = self._sides[loser is other]
+            side.events[new] = side.events.pop(old, [])
+            for tree in (side.tree, self._base):
+                if text := tree.text(STATE):
+                    tree.write(STATE, text.replace(f"id={old}", f"id={new}"))
+        for line in self._verdict.overruled:
+            message = f"both machines corrected {line.id}, and the later correction stands"
+            self.conflicts.append((self.path, line.id, message))
+        return {line.id: line.makes_item for line in self._verdict.lines.values()}
+
+    def settle(self, merged: Tree, state: State) -> None:
+        """Adds to the merged transcript whatever it takes for the verdict to be its last word."""
+        merged.write(self.path, (merged.text(self.path) or "") + self._notes or None)
+        ledger = merged.ledger(self.path)
+        if not ledger or ledger.waiting:
+            return
+        for version in [] if self.twice else self._versions:
+            for revision in version.news:
+                ledgers.retell(merged, ledger, revision, journal.write_entry(version.ledger, revision))
+
+        lines = [line for line in self._verdict.lines.values() if self._needs_saying(line, ledger)]
+        # A duplicate's line that is kept only so that its id resolves has no need of words.
+        lines = [
+            replace(line, text="", heard=None) if line.route == WITHDRAWN and line.id not in ledger.lines else line
+            for line in lines
+        ]
+        changes = [*self._items(ledger, state), *self._told_only_by_the_duplicate(state)]
+        facts = list(self._unknown_copies(ledger))
+        for fact in facts or ([{}] if lines or changes else []):
+            now = datetime.now().astimezone()
+            revision = Revision(make_id(ledger.id, ACTION, now), ACTION, now, (*lines,), (*changes,), fact)
+            ledger, lines, changes = ledgers.append(merged, ledger, revision), [], []
+
+    def _version(self, side: Side, ledger: Ledger) -> Version:
+        elsewhere = [one for path, revisions in side.news.items() if path != ledger.path for one in revisions]
+        named = {change.item.id for one in elsewhere for change in one.changes}
+        named |= {item for one in elsewhere for line in one.lines for item in (line.closes, line.repeats) if item}
+        state = State(side.tree.text(STATE) or "")
+        handled = {
+            one
+            for one in ledger.lines
+            if ledger.has_opened(one) and (not (item := state.get(one)) or item.owners or item.mentioned)
+        }
+        shared = [revision.id for revision in self._old.revisions] if self._old else []
+        return Version(ledger, frozenset(shared), frozenset(named), frozenset(handled))
+
+    def _merit(self, version: Version) -> tuple[object, ...]:
+        ledger = version.ledger
+        return (
+            not ledger.waiting,
+            _filing(ledger) != _filing(self._old),  # An earlier sync has chosen it.
+            ledger.fingerprints[-1].size,
+            sum(line.route in speech.SECRET for line in ledger.lines.values()),
+            len(version.revised) + len(version.handled),
+            ledger.time_from != "mtime",
+            ledger.fact("fallback") in (None, "none"),
+        )
+
+    def _needs_saying(self, line: Line, ledger: Ledger) -> bool:
+        if now := ledger.lines.get(line.id):
+            return not line.reads_like(now) or (line.by, line.end_s) != (now.by, now.end_s)
+        return line.route != WITHDRAWN or line.id in self._versions[1].named
+
+    def _items(self, ledger: Ledger, state: State) -> Iterator[Change]:
+        """Brings the disputed items' words and dates in line, and records those that came or went."""
+        lines = ledger.lines | self._verdict.lines
+        for line in self._verdict.lines.values():
+            if item := state.get(line.id):
+                state.update(replace(item, text=item_words(line, lines), since=ledger.recorded_at))
+            if line.makes_item != ledger.has_opened(line.id):
+                yield Change("opened" if line.makes_item else "removed", Item(line.id, "", ledger.recorded_at))
+
+    def _told_only_by_the_duplicate(self, state: State) -> Iterator[Change]:
+        """The items that the dropped transcript took off the list, so that the journal still says so."""
+        heirs = {old: new for _, old, new in self._verdict.heirs}
+        left = {change.item.id: change for revision in self._versions[1].news for change in revision.changes}
+        for item_id, change in left.items() if self.twice else []:
+            item_id = heirs.get(item_id, item_id)
+            told = set(self._sides[0].events.get(item_id, [])).intersection(_LEAVING)
+            disowned = item_id in self._verdict.lines and not self._verdict.lines[item_id].makes_item
+            if change.kind in _LEAVING and not (state.get(item_id) or told or disowned):
+                yield Change(change.kind, replace(change.item, id=item_id))
+
+    def _unknown_copies(self, ledger: Ledger) -> Iterator[dict[str, str]]:
+        """The facts by which every copy that either side filed stays known, the longest last."""
+        known = {one.digest for one in ledger.fingerprints}
+        copies = {one.digest: one for version in self._versions for one in version.ledger.fingerprints}
+        ordered = sorted(copies.values(), key=lambda one: one.size)
+        missing = [one for one in ordered if one.digest not in known]
+        if (missing or ledger.fingerprints)[-1].size < ordered[-1].size:
+            missing.append(ordered[-1])
+        for copy in missing:
+            source = next(version.ledger for version in self._versions if copy in version.ledger.fingerprints)
+            yield fingerprint_facts(copy) | {key: fact for key in ("seconds", "whole") if (fact := source.fact(key))}
