@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import heading, say
+from ramble.cli.output import heading, say, warn
 from ramble.text import count
 
 if TYPE_CHECKING:
@@ -17,9 +17,11 @@ def forget(
     """Remove words from the files, the index and the audio copy, for good."""
     from ramble.intake import Intake
     from ramble.memory.forget import forget as forget_words
+    from ramble.recall.index import Index
 
     with flags.existing_memory() as memory:
         forgotten = forget_words(memory, wanted, _silence)
+        Index(flags.settings(), warn).purge()
         ledger = forgotten.ledger
         say(f"Forgot {count(len(forgotten.lines), 'utterance')} of {heading(ledger)}. What remains:")
         for place in forgotten.still_in:

@@ -1,0 +1,26 @@
+import sys
+from datetime import datetime, timedelta
+
+from ramble.cli.options import Flags, Since, read_time, with_flags
+from ramble.cli.output import say, warn
+from ramble.errors import UsageError
+from ramble.text import count
+
+
+@with_flags
+def review(flags: Flags, since: Since = None) -> None:
+    """Go over the last week's discards and least certain decisions, then the items that have gone quiet."""
+    from ramble.review.app import Review
+    from ramble.review.audit import Audit
+
+    start = read_time(since or str(datetime.now().date() - timedelta(days=7)))
+    with flags.existing_memory() as memory:
+        audit = Audit(memory, start)
+        for summary in memory.index.damaged:
+            warn(summary.problem)
+        if not (audit.decisions or audit.stale()):
+            return say(f"Nothing to review since {start.date()}. --since DATE goes further back.")
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise UsageError("review needs a terminal. Without one, use `ramble log`, `fix` and `done`.")
+        Review(audit).run()
+        say(f"Saved {count(audit.rulings, 'ruling')}." if audit.rulings else "Nothing changed.")

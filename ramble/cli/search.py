@@ -1,0 +1,102 @@
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ramble.cli.options import Flags, Json, Since, read_time, with_flags
+from ramble.cli.output import say, say_json, warn
+from ramble.errors import UsageError
+
+if TYPE_CHECKING:
+    from ramble.memory.passages import Passage
+    from ramble.recall.search import Hit, Searcher
+
+Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only what was said on or before this day or time.")]
+Recent = Annotated[bool, typer.Option("--recent", help="Prefer what was said lately.")]
+Related = Annotated[
+    str | None, typer.Option(metavar="ID", help="Earlier times that this item, utterance or entry came up.")
+]
+
+
+@with_flags
+def search(
+    flags: Flags,
+    query: Annotated[list[str] | None, typer.Argument(help="Words, or what they were about.")] = None,
+    since: Since = None,
+    until: Until = None,
+    recent: Recent = False,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="At most so many hits.")] = 10,
+    related: Related = None,
+    json: Json = False,
+) -> None:
+    """Find what you said, by its words or its meaning."""
+    if query and related is not None:
+        raise UsageError("Give either a query or --related, not both.")
+    with searcher(flags, since, until, recent, limit) as finder:
+        hits = finder.search(" ".join(query or [])) if related is None else finder.related(related)
+    for hit in hits:
+        say_json(record(hit.passage) | _found(hit)) if json else say_passage(hit.passage)
+    if not hits:
+        warn("Nothing found." if related is None else "It had not come up before.")
+
+
+@contextlib.contextmanager
+def searcher(flags: Flags, since: str | None, until: str | None, recent: bool, limit: int) -> Iterator["Searcher"]:
+    from ramble.recall.index import Index
+    from ramble.recall.search import Searcher
+    from ramble.recall.store import Period
+
+    period = Period(_day_or_time(since), _day_or_time(until))
+    if since and until and read_time(since).date() > read_time(until).date():
+        raise UsageError("--since is later than --until.")
+    with flags.existing_memory(), contextlib.closing(_Progress()) as progress:
+        yield Searcher(Index(flags.settings(), warn, progress.show), period, recent=recent, limit=limit)
+
+
+def record(passage: "Passage") -> dict[str, object]:
+    where = {"text": passage.words, "path": passage.path, "line": passage.line, "date": str(passage.at.date())}
+    return where | {"id": passage.id or None, "recording": passage.recording or None}
+
+
+def say_passage(passage: "Passage", lead: str = "") -> None:
+    say(f"{lead}{passage.at.date()}  {passage.place}  {passage.id}".rstrip())
+    say(f"{' ' * len(lead)}  {passage.words}")
+
+
+def _found(hit: "Hit") -> dict[str, object]:
+    return {"text": hit.text, "line": hit.line, "sentence": hit.passage.words, "score": round(hit.score, 3)}
+
+
+def _day_or_time(text: str | None) -> date | None:
+    if text is None:
+        return None
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        return read_time(text)
+
+
+class _Progress:
+    """Says nothing about an update that is over in one step."""
+
+    def __init__(self) -> None:
+        self._in_place = sys.stderr.isatty()
+        self._said_at: float | None = None
+
+    def show(self, doing: str, done: int, total: int) -> None:
+        if not done:
+            return
+        if self._said_at is None:
+            warn("Building the search index. If you stop it, the next search goes on from there.")
+        elif not self._in_place and time.monotonic() < self._said_at + 10:
+            return
+        self._said_at = time.monotonic()
+        print(f"{doing}: {done:,} of {total:,}", end="\x1b[K\r" if self._in_place else "\n", file=sys.stderr)
+
+    def close(self) -> None:
+        if self._in_place and self._said_at:
+            print(end="\x1b[K", file=sys.stderr, flush=True)

@@ -1,0 +1,91 @@
+"""Keeping the index in step with the files. It is only a cache: any step may be interrupted, and damage rebuilds it."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from ramble.config import Settings
+from ramble.errors import RambleError
+from ramble.memory import passages
+from ramble.recall import store
+from ramble.recall.store import Floats, Store
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]  # What is being done, how many are, and of how many.
+
+FILES_A_STEP = 100
+PROBE = "On Thursday my grandmother walked to the orchard, and I still haven't called the dentist."
+_DAMAGE = (sqlite3.DatabaseError, IndexError, TypeError, ValueError)  # SQLite does not notice every garbled row.
+_DISK_FAULTS = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_BUSY")
+
+
+class Index:
+    def __init__(self, settings: Settings, warn: Callable[[str], None], progress: Progress = lambda *_: None) -> None:
+        self.memory = settings.memory()
+        self.warn = warn
+        self._progress = progress
+        # Dictated notes there have not been routed, and may hold words that are off the record.
+        self._skip = [folder for folder in (settings.inbox, settings.archive) if folder]
+        self._folder = self.memory.root / ".ramble" / "search"
+
+    def open(self) -> AbstractContextManager[Store]:
+        return store.opened(self.memory.files.own(self._folder.name))
+
+    def mended(self, work: Callable[[], T]) -> T:
+        """Does some work on the index, once more from nothing if it turns out to be damaged."""
+        try:
+            return work()
+        except _DAMAGE as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_DISK_FAULTS):
+                raise RambleError(
+                    f"Cannot write the search index in {self._folder}: {error}. Nothing is lost."
+                ) from error
+            self.warn(f"The search index cannot be read ({error}), so it is being made again.")
+        store.delete(self._folder)
+        return work()
+
+    def read_files(self) -> None:
+        """Takes in the files that changed, and leaves no trace of words that are no longer in them."""
+        with self.open() as index:
+            known, stamps = index.stamps(), passages.stamps(self.memory, self._skip)
+        changed = sorted(path for path in known.keys() | stamps.keys() if known.get(path) != stamps.get(path))
+        for start in range(0, len(changed), FILES_A_STEP):
+            self._progress("Reading files", start, len(changed))
+            # Read under the lock, or words that `forget` has just taken out could be put back.
+            with self.open() as index:
+                for path in changed[start : start + FILES_A_STEP]:
+                    self._read_file(index, path, stamps.get(path))
+        with self.open() as index:
+            index.wipe_traces()
+
+    def _read_file(self, index: Store, path: str, stamp: str | None) -> None:
+        try:
+            found = passages.read(self.memory, path) if stamp else []
+        except (RambleError, OSError) as error:
+            self.warn(f"Not searched: {error}")
+            found, stamp = [], None
+        # A day that lacked one of its transcripts is read again next time.
+        index.put(path, "" if any(one.entry and not one.recording for one in found) else stamp, found)
+
+    def embed_passages(self, embed: Callable[[Sequence[str]], Floats]) -> None:
+        """The lock is free while the model works, so `forget` never waits for it."""
+        probe, done = embed([PROBE])[0], 0
+        with self.open() as index:
+            index.adopt(probe)
+            left, texts = index.unembedded()
+        while texts:
+            self._progress("Indexing passages", done, done + left)
+            vectors, done = embed(list(texts.values())), done + len(texts)
+            with self.open() as index:
+                index.adopt(probe)  # Another process may have made the index afresh meanwhile.
+                index.put_vectors(texts, vectors)
+                left, texts = index.unembedded()
+
+    def purge(self) -> None:
+        """For `forget`. An index that cannot be brought up to date is deleted."""
+        if self._folder.exists():
+            try:
+                self.read_files()
+            except _DAMAGE:
+                store.delete(self._folder)

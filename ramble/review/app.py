@@ -1,0 +1,207 @@
+"""The review screen. What people said reaches it only as `Text`, so it is never read as markup."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import DataTable, Footer, Static
+
+from ramble.errors import RambleError
+from ramble.review.audit import Audit, Decision, Stale
+from ramble.review.player import Player
+from ramble.text import one_line
+
+_COLOURS = {"journal": "#7fb8e6", "state": "#e6c07f", "discard": "#a0a0a0"}
+_SETTLED = {"keep": "kept", "drop": "dropped", "pin": "pinned"}
+
+
+class Review(App[None]):
+    TITLE = "ramble review"
+    ENABLE_COMMAND_PALETTE = False
+    CSS = """
+    #heading { padding: 0 1; background: $panel; }
+    DataTable { height: 1fr; overflow-x: hidden; scrollbar-size-vertical: 1; }
+    #detail { height: 7; padding: 0 1; border-top: solid $panel; overflow-y: auto; }
+    #notice { min-height: 1; padding: 0 1; color: $text-accent; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "agree", "agree", priority=True, key_display="⏎"),
+        Binding("j", "route('journal')", "journal"),
+        Binding("s", "route('state')", "state"),
+        Binding("d", "route('discard')", "discard"),
+        Binding("space", "hear", "hear"),
+        Binding("k", "settle('keep')", "keep"),
+        Binding("x", "settle('drop')", "drop"),
+        Binding("p", "settle('pin')", "pin"),
+        Binding("u", "undo", "undo"),
+        Binding("tab", "turn", "next", priority=True),
+        Binding("q", "quit", "quit"),
+    ]
+
+    def __init__(self, audit: Audit) -> None:
+        super().__init__()
+        self._audit = audit
+        self._player = Player()
+        self._on_stale = False
+        self._rows: list[Decision | Stale] = []
+        self._table = DataTable[Text](cursor_type="row", cursor_foreground_priority="css")
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="heading")
+        yield self._table
+        yield Static(id="detail")
+        yield Static(id="notice")
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self._show(stale=not self._audit.decisions)
+
+    def on_unmount(self) -> None:
+        self._player.stop()
+
+    def on_data_table_row_highlighted(self) -> None:
+        self._describe()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in (("agree", "route", "hear") if self._on_stale else ("settle",))
+
+    @property
+    def current(self) -> Decision | Stale | None:
+        return self._rows[self._table.cursor_row] if self._rows else None
+
+    def action_agree(self) -> None:
+        if isinstance(one := self.current, Decision):
+            self._rule(one, lambda: self._audit.agree(one))
+
+    def action_route(self, route: str) -> None:
+        if isinstance(one := self.current, Decision):
+            self._rule(one, lambda: self._audit.route(one, route))
+
+    def action_settle(self, ruling: str) -> None:
+        if isinstance(one := self.current, Stale):
+            self._rule(one, lambda: self._audit.settle(one, ruling))
+
+    def action_undo(self) -> None:
+        with self._telling():
+            one = self._audit.undo()
+            self._show(stale=isinstance(one, Stale), at=one)
+            self._tell(self._audit.memory.commit_failure or "Undone.")
+
+    def action_turn(self) -> None:
+        with self._telling():
+            self._show(stale=not self._on_stale)
+
+    def action_hear(self) -> None:
+        if isinstance(one := self.current, Decision):
+            self._tell("Playing.")
+            self._play(one)
+
+    @work(thread=True, exclusive=True)
+    def _play(self, one: Decision) -> None:
+        try:
+            self._player.play(one.ledger, one.line)
+        except RambleError as error:
+            self.call_from_thread(self._tell, str(error))
+
+    def _rule(self, one: Decision | Stale, rule: Callable[[], None]) -> None:
+        """In the event loop on purpose: keys typed ahead then apply in order, each to the row it was meant for."""
+        self._player.stop()
+        with self._telling():
+            rule()
+            row = self._table.cursor_row
+            self._table.update_cell(str(row), "ruling", _cells(one)["ruling"])
+            self._tell(self._audit.memory.commit_failure or "")
+            if row + 1 < len(self._rows):
+                self._table.move_cursor(row=row + 1)
+            elif not self._on_stale and any(not stale.ruling for stale in self._audit.stale()):
+                self._show(stale=True)
+            else:
+                self._tell(self._audit.memory.commit_failure or "That was the last. Everything is saved; q leaves.")
+
+    def _show(self, stale: bool, at: Decision | Stale | None = None) -> None:
+        self._rows = list(self._audit.stale() if stale else self._audit.decisions)
+        self._on_stale = stale
+        self._table.clear(columns=True)
+        for key, (label, width) in (_STALE_COLUMNS if stale else _DECISION_COLUMNS).items():
+            self._table.add_column(label, key=key, width=width)
+        for number, one in enumerate(self._rows):
+            self._table.add_row(*_cells(one).values(), key=str(number))
+        unruled = (number for number, one in enumerate(self._rows) if one is at or not (at or one.ruling))
+        self._table.move_cursor(row=next(unruled, 0))
+
+        since = _day(self._audit.since)
+        heading = (
+            ("Quiet for a while", "Still live for you? What you drop stays in the journal.")
+            if stale
+            else (f"Said since {since}", "Discards and the least certain first. Stop whenever you like.")
+        )
+        self.query_one("#heading", Static).update(Text.assemble((heading[0], "bold"), "  ", (heading[1], "dim")))
+        self._tell("")
+        self._describe()
+        self.refresh_bindings()
+
+    def _describe(self) -> None:
+        one = self.current
+        nothing = "No item has gone quiet." if self._on_stale else "Nothing to look at. --since goes further back."
+        detail = Text(nothing) if one is None else _in_context(one) if isinstance(one, Decision) else _item(one)
+        self.query_one("#detail", Static).update(detail)
+
+    def _tell(self, notice: str) -> None:
+        self.query_one("#notice", Static).update(Text(one_line(notice)))
+
+    @contextlib.contextmanager
+    def _telling(self) -> Iterator[None]:
+        try:
+            yield
+        except RambleError as error:
+            self._tell(str(error))
+
+
+_DECISION_COLUMNS = {"route": ("Went to", 7), "sure": ("Sure", 4), "ruling": ("You", 9), "words": ("Words", None)}
+_STALE_COLUMNS = {"when": ("Mentioned", 11), "ruling": ("You", 7), "words": ("Item", None)}
+
+
+def _cells(one: Decision | Stale) -> dict[str, Text]:
+    if isinstance(one, Stale):
+        cells = _day(one.item.last_mentioned), _SETTLED.get(one.ruling, ""), one.item.text
+        return dict(zip(_STALE_COLUMNS, map(Text, cells), strict=True))
+    line = one.line
+    ruling = f"→ {one.ruling}" if one.ruling in _COLOURS else one.ruling
+    return {
+        "route": Text(line.route, _COLOURS[line.route]),
+        "sure": Text("" if line.confidence is None else f"{line.confidence:.0%}", "dim", justify="right"),
+        "ruling": Text(ruling, "#8fd19e"),
+        "words": Text(line.text or "(words not kept)"),
+    }
+
+
+def _in_context(one: Decision) -> Text:
+    """The utterance between its neighbours, under a line on who decided what."""
+    ledger, line = one.ledger, one.line
+    facts = [f"{_day(ledger.recorded_at)} {ledger.recorded_at:%H:%M}", ledger.source, line.id, f"by {line.by}"]
+    facts += ["probably not speech"] if line.doubtful else ["already open"] if line.repeats else []
+    changes = [change for revision in ledger.revisions for change in revision.changes]
+    closed = [change.item.text for change in changes if change.kind == "closed" and change.item.id == line.closes]
+    said = ledger.utterances
+    place = said.index(line)
+    return Text.assemble(
+        (one_line(" · ".join(facts)), "dim"),
+        (f"\nIt closed (j reopens): {closed[0]}" if closed else "", _COLOURS["state"]),
+        "\n",
+        *((f"{other.text[-120:]} ", "dim") for other in said[:place][-1:]),
+        (line.text or "(words not kept)", "bold"),
+        *((f" {other.text}", "dim") for other in said[place + 1 : place + 2]),
+    )
+
+
+def _item(one: Stale) -> Text:
+    return Text.assemble((f"Opened {_day(one.item.since)} · {one.item.id}\n", "dim"), (one.item.text, "bold"))
+
+
+def _day(time: datetime | None) -> str:
+    return f"{time.day} {time:%b %Y}" if time else ""

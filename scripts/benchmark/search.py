@@ -1,0 +1,138 @@
+"""Times `ramble search`, as a whole process, over ten years of entries.
+
+The repository has three memos a day, in ramble's own formats. Its sentences are drawn with replacement from the
+router's model-labelled memos, and each distinct one is embedded once. Sixteen more stand in it once each, and are
+looked for in other words. Exits 1 if the median time of a query on an unchanged repository is a second or more.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from models.embedder import Embedder
+from ramble.config import load
+from ramble.memory import Memory
+from ramble.recall.index import Index
+from ramble.recall.search import Searcher
+from ramble.recall.store import Period
+from scripts.sample_memos import draft_memo, file_memo
+
+MEMOS = Path(__file__).parent.parent / "router" / "memos"
+RECORDINGS = 3 * 3650
+TARGET_S = 1.0
+NEEDLES = {
+    "beekeeping granny": "My grandmother kept bees.",
+    "scared of heights": "I froze halfway up the lighthouse stairs and couldn't look down.",
+    "northern lights": "We saw the aurora from the ferry deck at two in the morning.",
+    "lost wedding ring": "My gold band slipped off my finger somewhere in the lake.",
+    "learning to sail": "First lesson in the dinghy, and I capsized twice.",
+    "food poisoning": "Those oysters had me throwing up all night.",
+    "pet reptile escaped": "The gecko got out of its tank and hid behind the radiator.",
+    "stargazing": "Set up the telescope and finally found Saturn's rings.",
+    "bike stolen": "Someone cut the lock and took my bicycle from outside the station.",
+    "ancestry research": "The census shows my great-grandfather was a cooper in Cork.",
+    "quit cigarettes": "A hundred days since I last smoked.",
+    "earthquake": "The whole flat shook for ten seconds and the tremor knocked the mirror down.",
+    "board game defeat": "Lost at chess to a nine-year-old.",
+    "foraging fungi": "Found chanterelles and other wild mushrooms under the birches.",
+    "court service": "I've been summoned to sit on a jury.",
+    "giving blood": "The nurse said it was my tenth donation, and my iron was fine.",
+}
+NONSENSE = ("xqzvjk", "zxqv wplrt", "asdfghjkl", "flibbertigibbet snorkwaffle", "blorptastic frumble", "xyzzy plugh")
+
+
+def make_repository(memory: Memory, utterances: int) -> int:
+    """Returns the number of distinct sentences."""
+    memos = [json.loads(row) for path in sorted(MEMOS.glob("*.jsonl")) for row in path.read_text().splitlines()]
+    pool = sorted({(one["text"], one["label"]) for memo in memos for one in memo["sentences"]})
+    pool = [(text, {"route": label}) for text, label in pool if label != "discard"]
+    chance = random.Random(0)
+    said = [*chance.choices(pool, k=utterances - len(NEEDLES)), *NEEDLES.values()]
+    chance.shuffle(said)
+    start = datetime.fromisoformat("2016-01-01 07:00+00:00")
+    for first in range(0, RECORDINGS, 1095):
+        with memory.writing() as draft:
+            for number in range(first, first + 1095):
+                part = said[number * utterances // RECORDINGS : (number + 1) * utterances // RECORDINGS]
+                draft_memo(draft, start + timedelta(days=number // 3, hours=5 * (number % 3)), part)
+    return len(pool) + len(NEEDLES)
+
+
+def make_index(index: Index) -> None:
+    embedder, started = Embedder(), time.perf_counter()
+    index.read_files()
+    print(f"Reading the files: {time.perf_counter() - started:.1f} s")
+    embed_one, started = cache(lambda text: embedder.embed([text])[0]), time.perf_counter()
+    index.embed_passages(lambda texts: np.array([embed_one(text) for text in texts]))
+    print(f"Storing vectors, {embed_one.cache_info().currsize} of them embedded: {time.perf_counter() - started:.1f} s")
+
+
+def run(repo: Path, *arguments: str) -> float:
+    # An installed ramble has its bytecode cached.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(repo.parent / "bytecode")}
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "ramble", "--repo", str(repo), *arguments]
+    subprocess.run(command, env=variables, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
+
+
+def report(name: str, times: list[float]) -> float:
+    print(f"{name:<44} median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+    return statistics.median(times)
+
+
+def measure(index: Index, runs: int) -> bool:
+    repo, searcher = index.memory.root, Searcher(index, Period())
+    found = sum(needle in [hit.text for hit in searcher.search(query)] for query, needle in NEEDLES.items())
+    print(f"Found among the first ten: {found} of {len(NEEDLES)}")
+    print(f"Nonsense that had hits: {sum(bool(searcher.search(query)) for query in NONSENSE)} of {len(NONSENSE)}")
+    queries = {
+        "two words": ["beekeeping", "granny"],
+        "a common word": ["the"],
+        "a question, --since, --recent": ["what did the doctor say about my knee?", "--since=2020-01-01", "--recent"],
+        "--related": ["--related", searcher.search("dentist")[0].passage.id],
+    }
+    run(repo, "search", "warm")
+    medians = [report(name, [run(repo, "search", *one) for _ in range(runs)]) for name, one in queries.items()]
+
+    after_filing, after_deleting = [], []
+    for _ in range(runs):
+        file_memo(index.memory, datetime.now(), "The swifts are back over the allotments.")
+        (repo / "note.md").write_text("A note that is about to be deleted.\n")
+        after_filing.append(run(repo, "search", "swifts"))
+        (repo / "note.md").unlink()
+        after_deleting.append(run(repo, "search", "swifts"))
+    report("first query after a filing", after_filing)
+    report("first query after words were deleted", after_deleting)
+    print(f"Index: {(repo / '.ramble/search/index.sqlite').stat().st_size / 1e6:.0f} MB")
+    return max(medians) < TARGET_S
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--utterances", type=int, default=100_000)
+    parser.add_argument("--runs", type=int, default=5, help="of each query; with 0 it only prepares")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="make the repository here, or use the one that is")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        index = Index(load(repo=(options.keep or Path(scratch)) / "repo"), print)
+        if not index.memory.exists:
+            distinct = make_repository(index.memory, options.utterances)
+            print(f"{options.utterances} utterances, {distinct} distinct, in {RECORDINGS} recordings")
+        make_index(index)
+        return 0 if not options.runs or measure(index, options.runs) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
