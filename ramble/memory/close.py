@@ -14,7 +14,7 @@ from ramble.memory.state import Item, State
 from ramble.memory.store import STATE, Memory
 from ramble.text import one_line
 
-FILINGS = ("filed", "continued")
+_FILINGS = ("filed", "continued")
 _NO_NEWS = ("heard", "pin", "keep", "close")
 
 
@@ -64,6 +64,22 @@ def handoffs(memory: Memory, *, with_note: bool = False) -> Iterator[Ledger]:
                 yield ledger
 
 
+def filed_after(memory: Memory, closed: Ledger | None) -> dict[str, Summary]:
+    """By id, the revisions of recordings that a close did not see: later ones, and those that a sync brought after."""
+    since, arrived = 0.0, set[str]()
+    if closed:
+        since = closed.revisions[0].at.timestamp()
+        if commit := memory.git.ask("rev-list", "-1", "HEAD", "--", closed.path):
+            added = memory.git.ask("diff-tree", "-r", "--name-only", "--diff-filter=A", commit, "HEAD", "transcripts")
+            arrived = set((added or "").split())
+    return {
+        revision_id: summary
+        for summary in memory.index.summaries
+        for at, revision_id, *_ in summary.revisions
+        if summary.kind != "note" and (at > since or summary.path in arrived)
+    }
+
+
 def deleted_items(memory: Memory, state: State) -> Iterator[tuple[Ledger, Item]]:
     """The items that the transcripts hold to be open and state.md no longer has, each with the ledger it came from."""
     missing = {one for one, is_open in _standing(memory).items() if is_open} - {task.item.id for task in state.tasks}
@@ -107,7 +123,7 @@ def _counts(memory: Memory, news: list[Summary], since: float) -> dict[str, str]
     counts: Counter[str] = Counter()
     for summary in news:
         ledger = memory.ledger(summary.path)
-        filed = [one for one in ledger.revisions if one.action in FILINGS and one.at.timestamp() > since]
+        filed = [one for one in ledger.revisions if one.action in _FILINGS and one.at.timestamp() > since]
         if filed and not ledger.undone:
             counts["recordings"] += 1
             counts.update(ledger.lines[one].route for one in {line.id for revision in filed for line in revision.lines})
