@@ -70,7 +70,7 @@ def _card(handle: Any, has_float16: bool) -> Card:
     memory = pynvml.nvmlDeviceGetMemoryInfo(handle)
     held: dict[int, int] = {}
     for running in (pynvml.nvmlDeviceGetGraphicsRunningProcesses, pynvml.nvmlDeviceGetComputeRunningProcesses):
-        with suppress(pynvml.NVMLError):
+        with suppress(pynvml.NVMLError, pynvml.NVMLLibraryMismatchError):  # The second: an old driver.
             held |= {each.pid: each.usedGpuMemory // MIB for each in running(handle) if each.usedGpuMemory}
     return Card(
         uuid=pynvml.nvmlDeviceGetUUID(handle),

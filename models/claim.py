@@ -16,7 +16,9 @@ from models.whisper import Whisper
 SPEAKING_S = 10.0  # Live speech counts as going on for this long after a batch.
 CPU_PAUSE_S = 20.0  # The longest that a backlog stands aside on the CPU, and then the least that it runs.
 PEAKS_KEPT = 5
-FULL_BATCHES = 4  # So many must have been watched before a low peak is believed.
+# A single memo never reaches the estimate. Many batches in quick succession are a backlog, whose batches are full.
+BACKLOG_BATCHES, QUICK_BATCH_S = 12, 2.0
+WATCH_S = 10.0  # A worker that has reported no batch for this long is idle, and not sampled.
 LEAST_CORRECTION = 0.8  # Sampling can miss the very top of a peak.
 
 
@@ -39,14 +41,14 @@ class Claim:
         self._ledger = ledger
         self._slot = slot
         self._keep_until = time.monotonic() + keep_s
-        self._full_batches = 0
+        self._quick_batches = 0
         self._released = threading.Event()
 
-    def started(self, pid: int, windows: int = 0) -> None:
-        """The worker has run a batch, with this many windows in the model at once."""
+    def started(self, pid: int) -> None:
+        """The worker has run a batch."""
         if self._released.is_set():
             return
-        self._full_batches += windows >= self.plan.batch
+        self._quick_batches += time.time() - self._slot.booking.active_at < QUICK_BATCH_S
         booking = replace(self._slot.booking, worker=pid, active_at=time.time())
         if self.plan.card:
             self._observe(pid)
@@ -75,7 +77,7 @@ class Claim:
         if not self.plan.card or not self.peak_mib:
             return
         ratio = self.peak_mib / whisper_mib(self.whisper.shape, self.plan.compute_type, self.plan.batch)
-        if self._full_batches >= FULL_BATCHES or self.peak_mib > self.plan.mib:
+        if self._quick_batches >= BACKLOG_BATCHES or self.peak_mib > self.plan.mib:
             key = ("peaks", self.whisper.name, self.plan.card, self.plan.compute_type)
             with suppress(ModelError), self._ledger.locked():
                 self._ledger.note(*key, value=[*(self._ledger.recall(*key) or []), round(ratio, 3)][-PEAKS_KEPT:])
@@ -83,7 +85,7 @@ class Claim:
     def _watch(self, pid: int) -> None:
         """CUDA hands memory back between batches, so the peak has to be caught during one."""
         while not self._released.wait(0.1):
-            if time.time() - self._slot.booking.active_at < SPEAKING_S:
+            if time.time() - self._slot.booking.active_at < WATCH_S:
                 self._observe(pid)
 
     def _observe(self, pid: int) -> None:

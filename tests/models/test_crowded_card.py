@@ -36,18 +36,23 @@ def bench(*arguments):
     return result
 
 
-def test_memory_grabbed_in_mid_run_costs_no_memo_and_release_leaves_nothing(machine, memo):  # noqa: F811
+def test_memory_grabbed_in_mid_run_costs_no_memo_and_leaves_no_worker_behind(machine, memo):  # noqa: F811
     card, said = machine.add_card(8192), []
-    with Transcriber(Scheduler(Policy(gpu_wait_seconds=0), said.append), "tiny", said.append) as transcriber:
+
+    def give_some_back_once(message):
+        said.append(message)
+        if len(said) == 1:
+            machine.leave(card, 1400)
+
+    with Transcriber(Scheduler(Policy(gpu_wait_seconds=0), said.append), "tiny", give_some_back_once) as transcriber:
         assert hear(transcriber, memo) == "cuda float16"
         [first_worker] = nvml.holds(card)
         machine.leave(card, 10)
-        assert hear(transcriber, memo) == "cpu int8"
+        assert hear(transcriber, memo) == "cuda float16" and transcriber.plan.batch == 4
         assert not psutil.pid_exists(first_worker)
-        assert "out of memory" in said[0] and "so Whisper runs on the CPU" in said[1]
-        transcriber.release()
-        machine.leave(card, 1400)
-        assert hear(transcriber, memo) == "cuda float16" and transcriber.plan.batch < 16
+        assert "out of memory" in said[0] and "smaller after a failure" in said[1]
+        machine.leave(card, 10)
+        assert hear(transcriber, memo) == "cpu int8" and "so Whisper runs on the CPU" in said[-1]
     assert list(nvml.holds(card)) == [GAME]
 
 

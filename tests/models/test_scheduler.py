@@ -163,12 +163,12 @@ def test_a_card_that_stays_full_is_waited_for_once_in_a_run(pc, scheduler, said)
     assert len(said) == 2 and "waiting" in said[0] and "on the CPU" in said[1]
 
 
-@pytest.mark.parametrize(("share", "windows", "learnt"), [(1.5, 1, 1.5), (0.9, 32, 0.9), (0.5, 32, 0.8), (0.5, 1, 1)])
-def test_observed_peaks_correct_the_next_estimate(pc, scheduler, share, windows, learnt):
+@pytest.mark.parametrize(("share", "batches", "learnt"), [(1.5, 1, 1.5), (0.9, 32, 0.9), (0.5, 32, 0.8), (0.5, 1, 1)])
+def test_observed_peaks_correct_the_next_estimate(pc, scheduler, share, batches, learnt):
     card = pc.add_card(8192)
     first = scheduler().claim_whisper("tiny")
-    for _ in range(claim.FULL_BATCHES):
-        first.started(os.getpid(), windows)
+    for _ in range(batches):
+        first.started(os.getpid())
     nvml.hold(card, os.getpid(), int(first.plan.mib * share))
     eventually(lambda: first.peak_mib)
     nvml.hold(card, os.getpid(), 0)

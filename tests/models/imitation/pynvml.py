@@ -22,6 +22,10 @@ class NVMLError_DriverNotLoaded(NVMLError):
     pass
 
 
+class NVMLLibraryMismatchError(Exception):
+    pass
+
+
 def _folder():
     return Path(os.environ["IMAGINARY_CARDS"])
 
@@ -95,4 +99,4 @@ def nvmlDeviceGetComputeRunningProcesses(card):
 
 
 def nvmlDeviceGetGraphicsRunningProcesses(card):
-    raise NVMLError("Not Supported")
+    raise NVMLLibraryMismatchError
