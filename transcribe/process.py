@@ -18,6 +18,10 @@ from transcribe.messages import Failed, Order, Report, Setup
 _START = "import sys; sys.path[:] = sys.argv[2:]; from transcribe.worker import main; main(int(sys.argv[1]))"
 # Its input closes when the parent dies, however that happens. A thread in a stuck worker might never run.
 _GUARD = ["/bin/sh", "-c", "read line; kill -9 0"]
+# By default glibc maps the encoder's buffers afresh for every window, and a third of its time goes to page faults.
+_KEEP_MEMORY = ":".join(
+    f"glibc.malloc.{setting}" for setting in ("hugetlb=1", "mmap_max=0", "arena_max=1", f"trim_threshold={2**30}")
+)
 _STIRRING = 0.001  # Of a core. The lowest priority on a busy machine still gets more, and a library's timers less.
 _LONGEST_LOOK_S = 0.5  # More than this between two looks is time that the whole machine spent suspended.
 
@@ -96,8 +100,7 @@ class WorkerProcess:
 
 
 def _environment(plan: WhisperPlan) -> dict[str, str]:
-    # The encoder's buffers are mapped afresh for every window: without huge pages, a third of its time is page faults.
-    tuning = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+    tuning = {"GLIBC_TUNABLES": _KEEP_MEMORY} if plan.device == "cpu" else {}
     # CTranslate2 leaves AVX-512 off because early CPUs slowed down under it. Those with VBMI do not, and gain a fifth.
     if sys.platform == "linux" and b"avx512vbmi" in Path("/proc/cpuinfo").read_bytes():
         tuning["CT2_FORCE_CPU_ISA"] = "AVX512"

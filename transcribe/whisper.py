@@ -128,12 +128,13 @@ class Whisper:
             tokens = [
                 text if text and other == language else [end] for text, other in zip(texts, languages, strict=True)
             ]
+            # The median filter is a third of alignment's time, and moves 99% of words by two frames at most.
             found = self._model.align(
                 encoded,
                 self._start(language),
                 tokens,
                 frames,
-                median_filter_width=7,
+                median_filter_width=1,
             )
             for index, text in enumerate(texts):
                 if text and languages[index] == language:

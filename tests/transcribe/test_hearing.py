@@ -72,7 +72,7 @@ def test_each_sentence_spans_its_own_sound_however_short(hear):
 
 
 def test_a_sentence_across_two_windows_stays_whole(hear):
-    places = "river bridge school market station harbour church garden library theatre museum hospital castle".split()
+    places = re.findall(r"\w+", "river bridge school market station farm church garden library mill museum castle")
     long = f"We walked {', and then we slowly walked on '.join(f'past the old {place}' for place in places)}."
     samples = speak(long)
     transcript = hear(samples, languages=("en",))

@@ -44,7 +44,7 @@ class Scripted:
 
 
 def listen(whisper, *passages):
-    """Passages are (first second, last second, how clear the voice is). Returns kept and doubtful text, and warnings."""
+    """Passages are (first second, last second, how clear the voice is). Returns kept text, doubtful text, warnings."""
     voice = np.zeros(round((passages[-1][1] + 0.3) / FRAME_S), np.float32)
     for start_s, end_s, clarity in passages:
         voice[round(start_s / FRAME_S) : round(end_s / FRAME_S)] = clarity
