@@ -26,9 +26,13 @@ def ask(
     json: Json = False,
 ) -> None:
     """Have the local model answer from what you said. Its quotations are checked."""
+    from ramble.recall.answer import standing
+
     with searcher(flags, since, until, recent, HITS) as finder:
         hits = [hit.passage for hit in finder.search(" ".join(question))]
-    found = _answer(flags.settings(), " ".join(question), hits) if hits else None
+    settings = flags.settings()
+    found = _answer(settings, " ".join(question), hits) if hits else None
+    hits = list(standing(settings.memory(), hits).values())
     text, sources = (found.text, found.sources) if found else ("", {})
     if found and found.rejected:
         warn("The model's answer quoted or cited something that is not in your files, so it is not shown.")

@@ -52,10 +52,14 @@ class Answer:
 def answer(memory: Memory, question: str, hits: Sequence[Passage], llm: Llm) -> Answer:
     """Raises LlmUnavailable if the model cannot be asked."""
     offered, reply = _ask(llm, question, _with_neighbours(memory, hits))
-    # The model may have taken minutes, so the files are read again.
-    standing = _by_file(memory, list(offered.values()))
-    now = {number: found for number, one in offered.items() if (found := _find(one, standing[one.path]))}
-    return verified(reply, now)
+    now = standing(memory, list(offered.values()))
+    return verified(reply, {number: now[one] for number, one in offered.items() if one in now})
+
+
+def standing(memory: Memory, wanted: Sequence[Passage]) -> dict[Passage, Passage]:
+    """Those that the files still hold, and where. A model may take minutes, in which words can be forgotten."""
+    files = _by_file(memory, wanted)
+    return {one: found for one in wanted if (found := _find(one, files[one.path]))}
 
 
 def verified(reply: Any, offered: dict[int, Passage]) -> Answer:

@@ -39,7 +39,7 @@ class Review(App[None]):
         Binding("x", "settle('drop')", "drop"),
         Binding("p", "settle('pin')", "pin"),
         Binding("u", "undo", "undo"),
-        Binding("tab", "turn", "next", priority=True),
+        Binding("tab", "turn", "switch", priority=True),
         Binding("q", "quit", "quit"),
     ]
 
@@ -138,7 +138,7 @@ class Review(App[None]):
         heading = (
             ("Quiet for a while", "Still live for you? What you drop stays in the journal.")
             if stale
-            else (f"Said since {since}", "Discards and the least certain first. Stop whenever you like.")
+            else (f"Said since {since}", "Discards and doubts first. Stop whenever you like.")
         )
         self.query_one("#heading", Static).update(Text.assemble((heading[0], "bold"), "  ", (heading[1], "dim")))
         self._tell("")
