@@ -120,7 +120,7 @@ class State:
         """Adds an item in order of age, unless it is there already, even ticked."""
         if any(task.item.id == item.id for task in self.tasks):
             return
-        line = f"- [ ] {escape(item.text)}{f' {_comment(item, {})}' if item.since else ''}\n"
+        line = f"- [ ] {escape(item.text)} {_comment(item, {})}\n" if item.since else f"- [ ] {escape(item.text)}\n"
         anchor = next((index for index, old in enumerate(self._lines) if old.strip() == ANCHOR), None)
         if anchor is None:
             return self._splice(0, len(self._lines), *lines_of(appended(self.text, f"\n{line}{ANCHOR}\n")))
@@ -145,7 +145,7 @@ class State:
         self._splice(task.index, task.index + 1, before + _comment(item, unknown) + line[comment.end() :])
 
     def close(self, item_id: str) -> None:
-        """Removes ramble's own line, ticked or not. A handwritten task, or one with notes under it, is ticked."""
+        """Removes ramble's own line, ticked or not. A handwritten task, or one with notes, is ticked."""
         if task := self._find(item_id, ticked=False):
             if task.item.since is None or self.has_notes(task.index):
                 self._mark(task, "x")

@@ -112,11 +112,11 @@ def test_a_backlog_leaves_a_short_recent_list_and_one_line_of_bookkeeping_a_day(
 def test_private_words_reach_no_file(owner):
     shown = owner.ramble(
         "add",
-        "Note to self, a fine day. Off the record, Zebedee lied. So did Quilliam. Back on the record. Remind me to run.",
+        "Note to self, a fine day. Off the record, Zebedee lied. So did Quilliam. Back on the record. To-do: run.",
     )
     everything = b"".join(owner.files().values()).decode() + owner.git("log", "-p") + shown.stdout + shown.stderr
     assert "Zebedee" not in everything and "Quilliam" not in everything
-    assert owner.live() == ["Remind me to run."]
+    assert owner.live() == ["To-do: run."]
 
 
 def test_discards_can_be_kept_out_of_git(owner):

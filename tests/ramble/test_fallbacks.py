@@ -1,0 +1,65 @@
+"""Filing when Ollama is there, is not, and comes back."""
+
+import pytest
+
+from tests.ollama import Raw, fake_ollama, ollama_server  # noqa: F401
+
+NOTE = b"Testing, testing, one two three. I need to call the dentist."
+
+
+@pytest.fixture
+def ollama(fake_ollama, monkeypatch):  # noqa: F811
+    """Sends everything to the journal, which the embedded router would not."""
+    fake_ollama.answer = lambda request: dict.fromkeys(request["format"]["required"], "journal")
+    monkeypatch.setenv("RAMBLE_ROUTER", "auto")
+    return fake_ollama
+
+
+def test_without_ollama_the_way_to_qwen_is_said_once(owner):
+    said = [owner.ramble("add", text, "--router", "auto").stderr for text in ("It rained.", "It cleared up.")]
+    assert [one.count("ollama pull") for one in said] == [1, 0]
+    assert "ollama pull" in owner.json("status")[0]["fallbacks"][0]
+
+
+def test_a_night_on_the_fallback_is_recorded_and_can_be_redone(owner, ollama):
+    owner.ramble("add", "It rained.", "--at", "2026-03-01")
+    ollama.broken["/api/generate"] = Raw(500, b"{}")
+    owner.drop("note.txt", NOTE)
+    assert "embedded router" in owner.ramble("run").stderr
+    assert [one["by"].partition(":")[0] for one in owner.json("log")] == ["ollama", "embedded", "embedded"]
+
+    ollama.broken.clear()
+    assert "Redid 1 recording" in owner.ramble("redo", "--fallbacks").stdout
+    assert ([route for route, _ in owner.utterances()], owner.live()) == (["journal"] * 3, [])
+    assert "Nothing changed" in owner.ramble("redo", "--fallbacks").stdout
+    assert owner.json("status")[0]["fallbacks"] == []
+
+
+@pytest.mark.parametrize("keep_discards", ["true", "false"])
+def test_under_ollama_transcripts_wait_and_the_next_run_routes_them(owner, ollama, memo, monkeypatch, keep_discards):
+    monkeypatch.setenv("RAMBLE_ROUTER", "ollama")
+    monkeypatch.setenv("RAMBLE_KEEP_DISCARDS", keep_discards)
+    ollama.broken["/api/generate"] = Raw(500, b"{}")
+    path = owner.drop("walk.m4a", memo("The river was very still this morning."))
+    assert "Nothing is lost" in owner.ramble("run", status=1).stderr
+    assert owner.utterances() == [] and len(owner.json("status", status=1)[0]["waiting_transcripts"]) == 1
+    assert ("river" in owner.git("log", "-p")) == (keep_discards == "true")
+
+    ollama.broken.clear()
+    path.unlink()
+    owner.ramble("run")
+    assert owner.utterances() == [("journal", "The river was very still this morning.")]
+    assert owner.git("status", "--porcelain") == ""
+    owner.ramble("check")
+
+
+def test_private_words_reach_no_prompt(owner, ollama):
+    owner.ramble("add", "It rained. Off the record, Zebedee lied.")
+    assert "rained" in str(ollama.prompts) and "Zebedee" not in str(ollama.requests)
+
+
+def test_a_real_ollama_routes_a_filing(owner, ollama_server, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("OLLAMA_HOST", ollama_server.host)
+    owner.ramble("add", "I need to call the dentist.", "--router", "ollama", "--llm", ollama_server.model)
+    (said,) = owner.json("log")
+    assert (said["text"], said["by"]) == ("I need to call the dentist.", f"ollama:{ollama_server.model}")
