@@ -23,7 +23,7 @@ def test_without_ollama_the_way_to_qwen_is_said_once(owner):
 
 def test_a_night_on_the_fallback_is_recorded_and_can_be_redone(owner, ollama):
     owner.ramble("add", "It rained.", "--at", "2026-03-01")
-    ollama.broken["/api/generate"] = Raw(500, b"{}")
+    ollama.broken["/api/generate"] = Raw({"error": "the runner stopped"}, 500)
     owner.drop("note.txt", NOTE)
     assert "embedded router" in owner.ramble("run").stderr
     assert [one["by"].partition(":")[0] for one in owner.json("log")] == ["ollama", "embedded", "embedded"]
@@ -39,7 +39,7 @@ def test_a_night_on_the_fallback_is_recorded_and_can_be_redone(owner, ollama):
 def test_under_ollama_transcripts_wait_and_the_next_run_routes_them(owner, ollama, memo, monkeypatch, keep_discards):
     monkeypatch.setenv("RAMBLE_ROUTER", "ollama")
     monkeypatch.setenv("RAMBLE_KEEP_DISCARDS", keep_discards)
-    ollama.broken["/api/generate"] = Raw(500, b"{}")
+    ollama.broken["/api/generate"] = Raw({"error": "the runner stopped"}, 500)
     path = owner.drop("walk.m4a", memo("The river was very still this morning."))
     assert "Nothing is lost" in owner.ramble("run", status=1).stderr
     assert owner.utterances() == [] and len(owner.json("status", status=1)[0]["waiting_transcripts"]) == 1
