@@ -16,11 +16,12 @@ def resume_point(ledger: Ledger) -> tuple[float, list[Line], bool]:
     """For a longer copy: where to listen from, the line that may have been cut, and whether that point is private."""
     lines = [line for line in ledger.lines.values() if line.route != WITHDRAWN] or list(ledger.lines.values())
     last = lines[-1]
-    if last.route == PRIVATE:
-        return last.end_s, [], True
+    pause_before_s = min(last.start_s, (lines[-2].end_s + last.start_s) / 2) if len(lines) > 1 else 0.0
+    if last.route == PRIVATE:  # Heard again from its start, since the cut may have fallen in the phrase that ends it.
+        return pause_before_s, [], True
     if last.route not in ROUTES or last.by == OWNER:
         return last.end_s, [], False
-    return (lines[-2].end_s + last.start_s) / 2 if len(lines) > 1 else 0.0, [last], False
+    return pause_before_s, [last], False
 
 
 def superseding(

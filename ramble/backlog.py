@@ -44,7 +44,7 @@ class Backlog:
             elif task.unheard:
                 self._send(task)
             else:
-                self.ready.appendleft(task)
+                self._put_first(task)
         self._advance()
 
     def listen(self, timeout_s: float) -> None:
@@ -58,7 +58,7 @@ class Backlog:
             else:
                 task.transcript = result
                 if task.urgent:
-                    self.ready.appendleft(task)
+                    self._put_first(task)
         self._advance()
 
     def partly_heard(self) -> tuple[float, float]:
@@ -76,6 +76,9 @@ class Backlog:
             self._transcriber.submit(job)
         else:
             self._give_up(task, None)
+
+    def _put_first(self, task: Task) -> None:
+        self.ready.insert(sum(other.urgent for other in self.ready), task)
 
     def _give_up(self, task: Task, cause: str | None) -> None:
         self._dropped.add(task)

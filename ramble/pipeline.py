@@ -22,7 +22,8 @@ from transcribe import Job, Transcript
 
 BATCH_S = 5.0  # How long routed recordings gather before they share a commit.
 TURN = 200  # How many recordings Whisper hears before it gives the card to the language model.
-FRESH_FILES, FRESH_BYTES = 3, 30_000_000  # More than this, arriving in mid-run, is itself a backlog.
+# More than this is a backlog, and less goes ahead of one. Otherwise spoken order is kept, which closing depends on.
+FEW_FILES, FEW_BYTES = 3, 5_000_000
 
 
 class Pipeline(Workbench):
@@ -65,7 +66,9 @@ class Pipeline(Workbench):
         task.transcript = transcript
         index.refresh()
         task.relatives = {summary.id for summary in index.alike(recording.fingerprint)}
-        problems = [] if index.find(recording.fingerprint.digest) else self.process([task]).problems
+        if known := index.find(recording.fingerprint.digest):
+            self.warn(f"This was filed before, in {known.path}, so nothing changed.")
+        problems = [] if known else self.process([task]).problems
         if not (summary := index.find(recording.fingerprint.digest)):
             raise RambleError(f"{task.name} changed while it was being filed. Nothing is lost; try again.")
         return Filed(self.memory.ledger(summary.path), tuple(problems))
@@ -112,17 +115,19 @@ class _Run:
         try:
             try:
                 yield self
-            except (KeyboardInterrupt, Exception):
+            except (KeyboardInterrupt, Exception) as error:
                 self._bench.transcriber.release()
                 for task in self._backlog.heard():
                     self._clerk.hold(task)
                 self._file()
+                if isinstance(error, KeyboardInterrupt) and not self._dry_run:
+                    memory.recover()  # The signal may have fallen in a commit.
                 raise
             if self._clerk.no_router:
                 waiting = count(len(memory.index.having("waiting")), "transcript")
                 self.problem(f"{self._clerk.no_router} Nothing is lost: the next run routes the {waiting} waiting.")
-            for message in [memory.commit_failure, *(summary.problem for summary in memory.index.damaged)]:
-                self.problem(message) if message else None
+            for message in filter(None, [memory.commit_failure, *(one.problem for one in memory.index.damaged)]):
+                self.problem(message)
             if self.report.recordings and not self._dry_run:
                 upkeep.sync_if_asked(self._bench.settings, memory, self._bench.warn)
         except Exception as error:
@@ -159,7 +164,8 @@ class _Run:
                 self._clerk.route(task)
             self._backlog.ready.popleft()
             self.report.finish(task)
-            self._bench.mark_used() if task.lines else None
+            if not self._clerk.no_router:
+                self._bench.mark_used()
             if task.urgent:
                 self._file()
             self._breathe()
@@ -173,8 +179,10 @@ class _Run:
         self._observer.progress(self.report, *self._backlog.partly_heard())
         if self._observer.wants_a_look():
             tasks = self.look(wait_s=0)
-            for task in tasks if len(tasks) <= FRESH_FILES else []:
-                task.urgent = task.size <= FRESH_BYTES
+            report = self.report
+            behind = report.tasks - report.tasks_done > FEW_FILES or report.size - report.size_done > FEW_BYTES
+            for task in tasks if behind and len(tasks) <= FEW_FILES else []:
+                task.urgent = task.size <= FEW_BYTES
             self._add(tasks)
 
     def _file(self) -> None:
@@ -183,8 +191,8 @@ class _Run:
         with self._record.timing("file"):
             results = self._clerk.pretend() if self._dry_run else self._clerk.file()
         for task, filed in results:
-            self.intake.let_go(task) if not self._dry_run else None
-            self.overtaken |= filed is None and not self._dry_run
+            self.intake.let_go(task)
+            self.overtaken |= filed is None
             if filed:
                 self._tell(task, filed)
         self._filed_at = time.monotonic()

@@ -17,7 +17,8 @@ def log(flags: Flags, since: Since = None, json: Json = False) -> None:
             elif ledger.kind != "note" or ledger.lines:
                 say(heading(ledger) + ("  undone" if ledger.undone else "" if ledger.lines else "  no speech"))
                 for line in ledger.lines.values():
-                    say(describe_line(line)) if line.route != "withdrawn" else None
+                    if line.route != "withdrawn":
+                        say(describe_line(line))
         if not memory.index.summaries:
             warn(f"Nothing has been filed in {memory.root}.")
         for summary in memory.index.damaged:

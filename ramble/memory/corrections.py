@@ -80,7 +80,7 @@ def undo(memory: Memory, recording: str | None = None) -> Ledger:
             for line in revision.lines
             if line.route != PRIVATE and ledger.lines[line.id].route != FORGOTTEN
         ]
-        changes = [back for change in reversed(revision.changes) for back in _inverse(change, ledger, draft)]
+        changes = [back for change in reversed(revision.changes) for back in _inverse(change, revision, draft)]
         return draft.revise(ledger, "undo", lines, changes, facts={"undoes": revision.id}, derive=False)
 
 
@@ -118,11 +118,11 @@ def _latest(memory: Memory, recording: str | None) -> tuple[Ledger, Revision]:
     return ledger, next(revision for revision in ledger.revisions if revision.id == revision_id)
 
 
-def _inverse(change: Change, ledger: Ledger, draft: Draft) -> list[Change]:
+def _inverse(change: Change, revision: Revision, draft: Draft) -> list[Change]:
     item, live = change.item, draft.state.get(change.item.id)
     if change.kind in ("closed", "pruned"):
         # One that the same filing opened is withdrawn with it.
-        own = item.id in ledger.lines and len(ledger.revisions) == 1
+        own = any(other.kind == "opened" and other.item.id == item.id for other in revision.changes)
         return [] if live or own else [Change("reopened", item)]
     if change.kind == "removed":
         return [Change("opened", item)]
@@ -132,5 +132,6 @@ def _inverse(change: Change, ledger: Ledger, draft: Draft) -> list[Change]:
         return [Change("removed" if change.kind == "opened" else "closed", live)]
     if change.kind == "mentioned":
         return [Change("mentioned", replace(item, since=item.mentioned, mentioned=item.since))]
-    opposite = {"pinned": "unpinned", "unpinned": "pinned"}
-    return [Change(opposite.get(change.kind, change.kind), item)]  # type: ignore[arg-type]
+    if change.kind == "reworded":
+        return [change]  # It takes the words of the line, which are the earlier ones again.
+    return [Change("unpinned" if change.kind == "pinned" else "pinned", item)]

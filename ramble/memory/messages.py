@@ -27,6 +27,7 @@ def tally(counts: Counter[str]) -> str:
         "journal": "to the journal",
         "state": "to state",
         "discard": "discarded",
+        "private": "off the record",
         "waiting": "waiting",
         "withdrawn": "withdrawn",
         "closed": "closed",
