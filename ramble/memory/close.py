@@ -15,7 +15,7 @@ from ramble.memory.store import STATE, Memory
 from ramble.text import one_line
 
 _FILINGS = ("filed", "continued")
-_NO_NEWS = ("heard", "pin", "keep", "close")
+_NO_NEWS = ("heard", "pin", "keep", "close", "sync")
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
-from ramble.memory import edits, journal
+from ramble.memory import edits, journal, transcript
 from ramble.memory.check.finding import Finding
 from ramble.memory.check.history import Change, Commit, History
 from ramble.memory.edits import only_appends, plain_lines
@@ -13,30 +13,57 @@ from ramble.memory.ledger import BLANKED
 
 RULE = "append-only"
 CHARTER = "CHARTER.md"
+_BY_HAND = (None, edits.ACTION)
 _RECORDING = re.compile(r"-([0-9a-f]{8})\.md")
 
 
-def findings(past: History) -> Iterator[Finding]:
-    twice = _filed_twice(past)
-    judged: set[tuple[str, str]] = set()  # Lines that a commit removed. A merge only passes that on.
-    for commit, change, old, new in past.texts(_could_alter):
-        if only_appends(old, new):
-            continue
-        lost = _lost(old, new)
-        if commit.parents > 1 or commit.action == "sync":
-            lost = {
-                number: line
-                for number, line in lost.items()
-                if (change.path, line) not in judged and not _merged_away(change.path, old, number, new, twice)
-            }
-            first = min(lost, default=None)
-        elif commit.action in (None, edits.ACTION, "forget"):
-            first = min(lost, default=None)
-        else:
-            first = first_difference(old, new)
-        judged |= {(change.path, line) for line in lost.values()}
-        if first and not _exempt(commit, old, new):
-            yield _report(commit, change, first)
+def findings(past: History, filed: set[str]) -> Iterator[Finding]:
+    """`filed` has the hash of each copy of each recording, as it ends a transcript's name."""
+    filed = filed | _filed_twice(past)
+    judged: set[tuple[str, str]] = set()  # Lines that a commit removed. A later merge only passes that on.
+    for commit, group in groupby(past.texts(_could_alter), lambda step: step[0]):
+        steps = [step[1:] for step in group]
+        merge = _Merge(steps, filed) if commit.parents > 1 else None
+        removed = set()
+        for change, old, new in steps:
+            if only_appends(old, new):
+                continue
+            lost = _lost(old, new)
+            removed |= {(change.path, line) for line in lost.values()}
+            if merge:
+                fresh = (number for number, line in lost.items() if (change.path, line) not in judged)
+                first = next((number for number in fresh if not merge.may_drop(change.path, old, number, new)), None)
+            elif commit.action in _BY_HAND:
+                first = min(lost, default=None)
+            else:
+                first = first_difference(old, new)
+            if first and not _exempt(commit, old, new):
+                yield _report(commit, change, first)
+        judged |= removed
+
+
+class _Merge:
+    """What a merge may take from a parent: a duplicate, forgotten words, and what two clones told differently."""
+
+    def __init__(self, steps: Sequence[tuple[Change, str, str]], filed: set[str]) -> None:
+        transcripts = [step for step in steps if step[0].path.startswith("transcripts/")]
+        self._duplicates = {
+            change.path
+            for change, old, new in transcripts
+            if (_filing(old) != _filing(new) if new else filed.intersection(_RECORDING.findall(change.path)))
+        }
+        against = Counter(change.path for change, *_ in transcripts)
+        self._retold = {path for path, parents in against.items() if parents > 1}
+
+    def may_drop(self, path: str, old: str, number: int, new: str) -> bool:
+        *above, line = plain_lines(old)[:number]
+        entries = journal.entries("\n".join([*above, line]))
+        if path in self._duplicates or (entries and entries[-1].link in self._duplicates | self._retold):
+            return True
+        if number == 1 and line.startswith("# ") and not new:  # The title of a day that held only a duplicate.
+            return True
+        label = journal.MARK.search(line) or re.match(r"- `\w+`|  - heard", line)
+        return bool(label and any(label[0] in row and BLANKED in row for row in plain_lines(new)))
 
 
 def charter_findings(past: History) -> Iterator[Finding]:
@@ -76,7 +103,7 @@ def _exempt(commit: Commit, old: str, new: str) -> bool:
 
 
 def _filed_twice(past: History) -> set[str]:
-    """The recordings that two clones each filed, by the hash that ends their transcripts' names."""
+    """The recordings that two clones each filed, even if their owner has since removed them."""
     added = Counter(
         recording
         for commit in past.commits
@@ -87,22 +114,14 @@ def _filed_twice(past: History) -> set[str]:
     return {recording for recording, times in added.items() if times > 1}
 
 
-def _merged_away(path: str, old: str, number: int, new: str, twice: set[str]) -> bool:
-    """Whether a line was a duplicate's, or held words that the other clone had forgotten."""
-    *above, line = plain_lines(old)[:number]
-    headings = journal.entries("\n".join([*above, line]))
-    if twice.intersection(_RECORDING.findall(headings[-1].link if headings else path)):
-        return True
-    if number == 1 and line.startswith("# ") and not new:  # The title of a day that held only a duplicate.
-        return True
-    blanked = [row for row in plain_lines(new) if BLANKED in row]
-    label = journal.MARK.search(line) or re.match(r"- `\w+`|  - heard", line)
-    return bool(label and any(label[0] in row for row in blanked))
+def _filing(text: str) -> str | None:
+    """The first revision's heading, which says when that clone filed the recording."""
+    return next((line for line in plain_lines(text) if transcript.HEADING.fullmatch(line)), None)
 
 
 def _report(commit: Commit, change: Change, line: int) -> Finding:
     what = "removed this file" if change.status == "D" else "altered or removed what stood here"
     see = f" `git show {commit.id[:10]}` has the words." if commit.id else ""
-    if commit.action in (None, edits.ACTION):
+    if commit.action in _BY_HAND:
         return Finding(RULE, change.path, line, f"by hand, {commit} {what}.{see}", fails=False)
     return Finding(RULE, change.path, line, f"ramble's {commit} ({commit.action}) {what}.{see}")
