@@ -67,12 +67,14 @@ class Recorder:
         self._released = (time.monotonic(), self._heard_s)
         self._thread.join(2 * DEAD_S)  # Closing a device that was pulled out can hang.
 
-    def cancel(self) -> None:
+    def cancel(self) -> bool:
+        """Whether there was still a take to throw away."""
         if take := self.take:
             take.cancelled = True
             take.delete()
         self._over = True
         self.stop()
+        return bool(take)
 
     def _run(self, first: bytes) -> None:
         try:

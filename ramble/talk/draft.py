@@ -7,7 +7,7 @@ start of the next, and it is Whisper that says whether the sentence went on.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from transcribe import Transcript, Utterance, sentences
 
@@ -22,7 +22,7 @@ class Draft:
         self.heard_s = 0.0  # Where the last one ended.
         self._settled: list[Utterance] = []
         self._open: list[Utterance] = []
-        self._warnings: list[str] = []
+        self._warnings: dict[float, list[str]] = {}  # By where the stretch began, so hearing it again replaces them.
         self._languages: Counter[str] = Counter()
         self._made_by = ("", "")
 
@@ -42,7 +42,7 @@ class Draft:
             for said in stretch.utterances
         ]
         where = f"Counting from {int(start_s) // 60}:{int(start_s) % 60:02}: " if start_s >= 1 else ""
-        self._warnings += [where + warning for warning in stretch.warnings]
+        self._warnings[start_s] = [where + warning for warning in stretch.warnings]
         if stretch.language:
             self._languages[stretch.language] += round(1000 * (end_s - self.heard_s))
         self._made_by, self.heard_s = (stretch.model, stretch.device), end_s
@@ -59,7 +59,7 @@ class Draft:
         self._settled, self._open, self.start_s = self.utterances, [], self.heard_s
 
     def transcript(self, losses: Sequence[str]) -> Transcript:
-        warnings = (*losses, *dict.fromkeys(self._warnings))
+        warnings = (*losses, *chain.from_iterable(self._warnings.values()))
         said = tuple(self.utterances)
         return Transcript(said, self.language, round(self.heard_s, 2), *self._made_by, warnings, whole=not losses)
 

@@ -8,9 +8,11 @@ from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from capture import identify, scan
+from capture import identify, scan, typed
+from capture.pauses import Cutter
 from capture.take import Take
 from models.errors import ModelError
 from ramble.cli.output import describe_revision
@@ -22,6 +24,8 @@ from ramble.talk.draft import Draft
 from transcribe import Transcript, Unreadable
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ramble.pipeline import Pipeline
 
 REST_S = 5.0  # How often an idle filer asks whether the models are due to go.
@@ -34,6 +38,7 @@ class Filer:
     def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
         self.draft = Draft()  # Of the take in hand.
         self._settings, self._warn = settings, warn
+        self._router_is_warm = False
         self._last: str | None = None  # The recording that `undo` takes back.
         self._work: queue.SimpleQueue[tuple[Callable[[], Reply], Future[Reply]] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="filer", daemon=True)
@@ -60,6 +65,12 @@ class Filer:
 
         return Pipeline(self._settings, self._warn, live=True)
 
+    @property
+    def _taking_turns(self) -> bool:
+        """Whether the card holds only one of Whisper and the language model."""
+        plan = self._pipeline.transcriber.plan
+        return bool(plan and plan.take_turns)
+
     def _later(self, work: Callable[[], Reply]) -> Future[Reply]:
         done: Future[Reply] = Future()
         self._work.put((work, done))
@@ -70,9 +81,7 @@ class Filer:
             try:
                 job = self._work.get(timeout=REST_S)
             except queue.Empty:
-                if "_pipeline" in vars(self):
-                    self._pipeline.rest()
-                continue
+                job = self._rest, Future()
             if not job:
                 break
             work, done = job
@@ -83,13 +92,22 @@ class Filer:
         if "_pipeline" in vars(self):
             self._pipeline.close()
 
+    def _rest(self) -> Reply:
+        if "_pipeline" in vars(self):
+            self._pipeline.rest()
+        return Reply()
+
     def _warm_up(self) -> Reply:
         if not self._settings.talk_to_inbox:
+            self._router_is_warm &= bool(self._pipeline.transcriber.plan)  # The models rest together.
             self._pipeline.warm_up()
         return Reply()
 
     def _file(self, take: Take) -> Reply:
         with closing(take):
+            if take.ended and take.seconds < SOUND_S:
+                take.delete()
+                return Reply() if take.cancelled else NO_SPEECH
             try:
                 reply = self._hand_over(take) if self._settings.talk_to_inbox else self._file_here(take)
             except Exception as error:
@@ -105,37 +123,49 @@ class Filer:
 
     def _file_here(self, take: Take) -> Reply:
         pipeline = self._pipeline
-        pipeline.warm_up()
+        self._warm_up()
         pipeline.memory.recover()  # While the speaker talks, rather than after.
-        transcript = self._follow(take)
+        transcript = self._follow(take, take.cutter) if take.cutter else self._hear(take.path)
         if take.cancelled:
             return Reply()
         if not _has_speech(transcript):
             return NO_SPEECH
         recording = identify(scan([take.path]).files[0])
         assert recording
-        if (plan := pipeline.transcriber.plan) and plan.take_turns:
-            pipeline.transcriber.release()  # The card holds only one of Whisper and the language model.
+        if self._taking_turns:
+            pipeline.transcriber.release()
         filed = pipeline.file(recording, transcript)
         self._last = filed.ledger.id
         return Reply(describe_revision(filed.revision), status=int(bool(filed.problems or take.problems)))
 
-    def _follow(self, take: Take) -> Transcript:
+    def _follow(self, take: Take, cutter: Cutter) -> Transcript:
         """One stretch is heard at a time, so on a slow machine they grow longer instead of piling up."""
-        draft, cutter = self.draft, take.cutter
-        while not take.cancelled and not (take.ended and draft.heard_s >= take.seconds):
-            take.wait_for_cut(draft.heard_s)
-            end_s = cutter.cut_s if cutter and not take.ended else take.seconds
-            if cutter and cutter.spoke_until_s <= draft.heard_s:
-                draft.settle()  # Only silence has followed, so the open sentence need not be heard again.
-            stretch = self._hear(take.read(draft.start_s, end_s))
-            draft.add(stretch, end_s, list(cutter.gaps) if cutter else [])
-        return draft.transcript(take.problems)
-
-    def _hear(self, sound: bytes) -> Transcript:
         import numpy as np
 
-        job = self._pipeline.job(np.frombuffer(sound, np.int16) / np.float32(32768), urgent=True)
+        draft = self.draft
+        while not (take.ended and draft.heard_s >= take.seconds):
+            take.wait_for_cut(draft.heard_s)
+            if take.cancelled:
+                break
+            end_s = take.seconds if take.ended else cutter.cut_s
+            if cutter.spoke_until_s <= draft.heard_s:
+                draft.settle()  # Only silence has followed, so the open sentence need not be heard again.
+            samples = np.frombuffer(take.read(draft.start_s, end_s), np.int16) / np.float32(32768)
+            draft.add(self._hear(samples), end_s, list(cutter.gaps))
+            if not (take.ended or self._router_is_warm or self._taking_turns):
+                self._rehearse()
+        return draft.transcript(take.problems)
+
+    def _rehearse(self) -> None:
+        """Routes a word and files nothing, so that the router loads while the speaker goes on."""
+        from ramble.clerk import Clerk
+        from ramble.task import Task
+
+        self._router_is_warm = True
+        Clerk(self._pipeline, lambda _: None).route(Task.new(typed("Hello.")))
+
+    def _hear(self, audio: "Path | np.ndarray") -> Transcript:
+        job = self._pipeline.job(audio, urgent=True)
         # A few words say little about their language, and the take so far says more.
         job = replace(job, usual_language=self.draft.language or job.usual_language)
         self._pipeline.transcriber.submit(job)
@@ -149,7 +179,7 @@ class Filer:
         take.wait_for_end()
         if take.cancelled:
             return Reply()
-        if (take.cutter.sound_s if take.cutter else take.seconds) < SOUND_S:
+        if take.cutter and take.cutter.sound_s < SOUND_S:
             return NO_SPEECH
         inbox = self._settings.inbox
         if not (inbox and inbox.is_dir()):

@@ -74,9 +74,7 @@ class Session:
 
     def cancel(self) -> bool:
         """Throws away the take being recorded, if there is one."""
-        if recorder := self.recorder:
-            recorder.cancel()
-        return bool(recorder)
+        return bool((recorder := self.recorder) and recorder.cancel())
 
     def _follow(self, take: Take) -> None:
         self._began(self.filer.add(take))

@@ -45,6 +45,7 @@ def test_words_once_heard_outlive_a_second_hearing_that_finds_none():
 def test_lost_sound_and_a_stretch_s_warnings_reach_the_transcript():
     draft = Draft()
     draft.add(stretch(), 65, [])
+    draft.add(stretch((0, 1, "Um."), warnings=("Unclear at 0:01.",)), 67, [])
     draft.add(stretch(warnings=("No words for 0:02-0:05.",)), 70, [])
     transcript = draft.transcript(["Overflow at 0:09."])
     assert transcript.warnings == ("Overflow at 0:09.", "Counting from 1:05: No words for 0:02-0:05.")

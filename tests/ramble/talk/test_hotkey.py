@@ -82,6 +82,17 @@ def test_a_take_waits_on_disk_until_a_model_works(laptop):
     assert "milk" in laptop.ramble("talk", "stop").stdout and not laptop.takes()
 
 
+def test_a_take_left_running_is_filed_at_the_limit(laptop, monkeypatch):
+    inbox = laptop.home / "inbox"
+    inbox.mkdir()
+    monkeypatch.setenv("RAMBLE_TAKE_LIMIT_MINUTES", "0.1")
+    laptop.ramble("talk", "start", "--to-inbox", "--inbox", inbox)
+    laptop.microphone.say(speak(MILK))
+    until(lambda: list(inbox.glob("talk*")) and not laptop.microphone.is_open)
+    late = laptop.ramble("talk", "stop")
+    assert "limit of 0.1 minutes" in late.stderr and "Handed to the inbox" in late.stdout
+
+
 def test_a_weak_laptop_hands_takes_to_the_inbox_and_loads_no_model(laptop):
     inbox, sound = laptop.home / "inbox", speak(MILK, pause_s=0)
     laptop.ramble("talk", "--inbox", inbox, "start", "--to-inbox", "--microphone", "PULSE")

@@ -1,3 +1,4 @@
+import re
 import termios
 from contextlib import suppress
 
@@ -81,7 +82,7 @@ def test_in_a_plain_terminal_a_held_space_is_one_take_and_closing_the_window_kee
     screen.child.send(" " * 40)
     screen.shows("recording")
     laptop.microphone.say(speak(WALK))
-    screen.shows("recording 0:02")
+    until(lambda: re.search("recording (?!0:0[0-2])", screen.text()))
     screen.child.send(" " * 40)
     screen.shows("handed to the inbox")
     assert len(list(inbox.iterdir())) == 1 and "ready" in screen.text()
