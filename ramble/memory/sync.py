@@ -41,18 +41,21 @@ class Synced:
 
 
 def has_remote(memory: Memory) -> bool:
-    if not (memory.exists and (remotes := memory.git.ask("remote"))):
+    if not (memory.exists and memory.git.ask("remote")):
         return False
-    return _Remote(memory.git, memory.git.branch() or "").name in remotes.split("\n")
+    with memory.locked():
+        return _Remote(memory.git).exists
 
 
 def sync(memory: Memory, *, unattended: bool = False) -> Synced:
     """`unattended` gives up on a silent remote within seconds, and lets nothing ask for a passphrase."""
-    if not has_remote(memory):
+    with memory.locked():
+        remote = _Remote(memory.git, unattended)
+    if not remote.exists:
         raise RambleError(f"{memory.root} has no remote to sync with. Add one with `git remote add origin URL`.")
     with recorded(memory.files, LAST_SYNC):
         try:
-            return _sync(memory, unattended)
+            return _sync(memory, remote)
         except GitError as error:
             raise RambleError(f"Could not sync: {_cause(error)}. Nothing is lost; the next sync carries on.") from error
 
@@ -60,11 +63,13 @@ def sync(memory: Memory, *, unattended: bool = False) -> Synced:
 class _Remote:
     """The branch that this one is kept in step with: its upstream, or else its namesake on `origin`."""
 
-    def __init__(self, git: Git, branch: str, unattended: bool = False) -> None:
+    def __init__(self, git: Git, unattended: bool = False) -> None:
         self._git, self._unattended = git, unattended
-        self.local = branch
-        self.name = git.ask("config", f"branch.{branch}.remote") or "origin"
-        self.branch = (git.ask("config", f"branch.{branch}.merge") or branch).removeprefix("refs/heads/")
+        config = dict(row.partition("\n")[::2] for row in git.call("config", "--list", "-z").split("\0"))
+        self.local = git.branch() or ""
+        self.name = config.get(f"branch.{self.local}.remote", "origin")
+        self.exists = f"remote.{self.name}.url" in config
+        self.branch = config.get(f"branch.{self.local}.merge", self.local).removeprefix("refs/heads/")
         self.tracking = f"refs/remotes/{self.name}/{self.branch}"
 
     def __str__(self) -> str:
@@ -101,12 +106,9 @@ class _Remote:
         return self._git.call(*arguments, timeout_s=timeout_s, unattended=self._unattended)
 
 
-def _sync(memory: Memory, unattended: bool) -> Synced:
-    with memory.locked():
-        _committed_head(memory)
-        if not (branch := memory.git.branch()):
-            raise RambleError("The repository is not on a branch, so nothing was synced. `git status` says why.")
-    remote = _Remote(memory.git, branch, unattended)
+def _sync(memory: Memory, remote: _Remote) -> Synced:
+    if not remote.local:
+        raise RambleError("The repository is not on a branch, so nothing was synced. `git status` says why.")
     synced = Synced(str(remote))
     refusal, refused_at = GitError(), None
     for attempt in range(ATTEMPTS):
@@ -117,7 +119,11 @@ def _sync(memory: Memory, unattended: bool) -> Synced:
             break  # It was no race.
         if tip:
             remote.fetch(tip, last_seen)
-        head = _take_in(memory, remote, tip, synced)
+        with memory.locked():
+            head = _take_in(memory, remote, tip, synced)
+            if tip and tip != last_seen:
+                with contextlib.suppress(GitError), memory.git.changing():
+                    memory.git.call("update-ref", remote.tracking, tip)
         if head == tip:
             return synced
         try:
@@ -149,24 +155,21 @@ def _committed_head(memory: Memory) -> str:
 
 
 def _take_in(memory: Memory, remote: _Remote, tip: str | None, synced: Synced) -> str:
-    """Brings the branch to a commit that holds the remote's, and returns it."""
-    git = memory.git
-    with memory.locked():
-        head = new = _committed_head(memory)
-        if tip and (base := git.ask("merge-base", head, tip)) != tip:
-            merged = Merged(tip) if base == head else merge(memory, base, head, tip)
-            new = merged.commit
-            _make_way(memory, Tree(git, head), Tree(git, new), synced)
-            landing.land(git, memory.files, remote.local, head, new)
-            memory.index.refresh()
-            synced.received += _commits(git, tip, head)
-            synced.duplicates += merged.duplicates
-            synced.conflicts += merged.conflicts
-        git.catch_up()
-        if tip:
-            with contextlib.suppress(GitError), git.changing():
-                git.call("update-ref", remote.tracking, tip)
-    return new
+    """With the lock held: brings the branch to a commit that holds the remote's, and returns it."""
+    git, head = memory.git, _committed_head(memory)
+    if git.branch() != remote.local:
+        raise RambleError(f"The repository has just left the branch {remote.local}, so nothing was synced.")
+    git.catch_up()
+    if not tip or (base := git.ask("merge-base", head, tip)) == tip:
+        return head
+    merged = Merged(tip) if base == head else merge(memory, base, head, tip)
+    _make_way(memory, Tree(git, head), Tree(git, merged.commit), synced)
+    landing.land(git, memory.files, remote.local, head, merged.commit)
+    memory.index.refresh()
+    synced.received += _commits(git, tip, head)
+    synced.duplicates += merged.duplicates
+    synced.conflicts += merged.conflicts
+    return merged.commit
 
 
 def _make_way(memory: Memory, old: Tree, new: Tree, synced: Synced) -> None:

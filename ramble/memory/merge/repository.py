@@ -72,7 +72,8 @@ class _Merge:
             self._places += recording.conflicts
             self.duplicates += recording.twice
         self._hold_the_ceiling(state, [Change("reopened", item) for item in listed.revived])
-        self._merged.write(STATE, state.text)
+        if not self._ours.same(self._theirs, STATE) or state.text != self._merged.text(STATE):
+            self._merged.edits[STATE] = state.text
         self._look_over_the_days({one for recording in recordings for one in recording.forgotten})
 
         raw = {

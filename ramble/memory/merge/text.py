@@ -50,9 +50,8 @@ def merge_lines(
         return [base[slot // 2]] if slot % 2 and base[slot // 2] in rooted else []
 
     touched = sides[0].keys() | sides[1].keys()
-    for edited, group in groupby(sorted({*touched, *range(1, 2 * len(base), 2)}), touched.__contains__):
-        run = list(group)
-        if not edited:
+    for run in _runs(sorted({*touched, *range(1, 2 * len(base), 2)}), *sides):
+        if run[0] not in touched:
             merged += [base[slot // 2] for slot in run]
         elif any(slot in sides[0] and slot in sides[1] for slot in run):
             mine, other = ([line for slot in run for line in edits.get(slot, stays(slot))] for edits in sides)
@@ -73,6 +72,15 @@ def _edits(base: Sequence[str], side: Sequence[str]) -> dict[int, list[str]]:
     return edits
 
 
+def _runs(slots: list[int], ours: dict[int, list[str]], theirs: dict[int, list[str]]) -> Iterator[list[int]]:
+    """Edited slots that touch go together, unless every edit there is of one line for one, and so surely lines up."""
+    for _, group in groupby(slots, lambda slot: slot in ours or slot in theirs):
+        run = list(group)
+        lined_up = all(slot % 2 and [] not in (ours.get(slot), theirs.get(slot)) for slot in run)
+        parts = groupby(run, lambda slot: lined_up and slot in ours and slot in theirs)
+        yield from (list(part) for _, part in parts)
+
+
 def _weave(ours: list[str], theirs: list[str], order: Order, clashes: list[Clash]) -> Iterator[str]:
     for kind, start, end, their_start, their_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
         mine, other = ours[start:end], theirs[their_start:their_end]
@@ -88,7 +96,8 @@ def merge_text(base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
     if base in (ours, theirs) or ours == theirs:
         return pick(base, ours, theirs), []
     merged, clashes = merge_lines(lines_of(base), lines_of(ours), lines_of(theirs))
-    return "".join(merged), [line for mine, other in clashes for line in [*filter(str.strip, mine + other)][:1]]
+    disputed = [mine + other for mine, other in clashes if base or (mine and other)]
+    return "".join(merged), [line for lines in disputed for line in [*filter(str.strip, lines)][:1]]
 
 
 def merge_blocks(base: Blocks, ours: Blocks, theirs: Blocks, order: Order) -> tuple[str, list[str]]:
