@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import journal, scaffold
+from ramble.memory import journal, scaffold, transcript
 from ramble.memory.files import lines_of
 from ramble.memory.ledger import BLANKED, Ledger
 from ramble.memory.state import State
@@ -20,6 +20,7 @@ from transcribe import sentences
 LONGEST_WRAPPED = 600  # Characters. More than this without a full stop is a table or a list, and is taken by line.
 
 _TAKEN = "\0"  # Stands for a character that has been dealt with, so that offsets stay true.
+_NO_NOTE = re.compile(rf"\..*|node_modules|{transcript.NAME.pattern}")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _BOOKKEEPING = re.compile(
     "|".join(
@@ -65,7 +66,7 @@ def stamps(memory: Memory, skip: Collection[Path] = ()) -> dict[str, str]:
     for folder in folders:
         with contextlib.suppress(FileNotFoundError, PermissionError), os.scandir(memory.root / folder) as listing:
             for one in listing:
-                if one.name.startswith(".") or one.name == "node_modules" or not one.name.isprintable():
+                if _NO_NOTE.fullmatch(one.name) or not one.name.isprintable():
                     continue
                 if one.name.lower().endswith((".md", ".markdown")) and one.is_file():
                     stat = one.stat()
@@ -77,7 +78,7 @@ def stamps(memory: Memory, skip: Collection[Path] = ()) -> dict[str, str]:
 
 def read(memory: Memory, path: str) -> list[Passage]:
     """A file's passages in order, as it stands now."""
-    rows = [row.rstrip() for row in lines_of(memory.files.read(path).removeprefix("\ufeff"))]
+    rows = [row.replace("\xa0", " ").rstrip() for row in lines_of(memory.files.read(path).removeprefix("\ufeff"))]
     if not rows:
         return []
     origin = Passage(path, 1, "", _date(memory.root / path))

@@ -1,5 +1,6 @@
 """Ranking passages by the words they share with a query and by their meaning."""
 
+import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -13,8 +14,9 @@ from numpy.typing import NDArray
 from models import ModelError
 from models.embedder import Embedder
 from ramble.errors import RambleError, UsageError
-from ramble.memory import lookup
+from ramble.memory import Item, lookup
 from ramble.memory.passages import Passage
+from ramble.memory.store import STATE
 from ramble.recall import words
 from ramble.recall.index import Index
 from ramble.recall.store import Floats, Period, Store
@@ -72,18 +74,7 @@ class Searcher:
 
     def _related(self, name: str, index: Store) -> list[Hit]:
         live = self._index.memory.state().live
-        own = index.named(name) if len(name) >= lookup.SHORTEST_ID else []
-        if not own:
-            try:
-                item = lookup.item(live, name)
-            except RambleError as error:
-                raise RambleError(
-                    f"{name!r} is not one item, entry or kept utterance. `ramble log` and `ramble state` show the ids."
-                ) from error
-            own = index.named(item.id) or [Passage("", 0, item.text, item.since or datetime.now().astimezone())]
-        if len({one.id for one in own}) > 1 and len({one.recording for one in own}) > 1:
-            raise RambleError(f"Several ids begin with {name!r}. Give more of it.")
-
+        own = _meant(index, live, name)
         # An item lives on after it is opened, so all that was said until it was last mentioned is earlier.
         items = [item for item in live if all(one.id == item.id for one in own)]
         until = items[0].last_mentioned if items else max(one.at for one in own)
@@ -92,7 +83,7 @@ class Searcher:
         def earlier(one: Passage) -> bool:
             return one not in own and one.recording not in recordings and (until is None or one.at <= until)
 
-        texts = sorted((item.text for item in items), key=len) or sorted((one.words for one in own), key=len)
+        texts = [item.text for item in items] or sorted((one.words for one in own), key=len)
         return self._rank(index, [text[:LONGEST_QUERY] for text in texts[-MOST_RELATED:]], RELATED_FLOOR, earlier)
 
     def _rank(self, index: Store, queries: Sequence[str], floor: float, wanted: Callable[[Passage], bool]) -> list[Hit]:
@@ -126,13 +117,27 @@ class Searcher:
         if not terms:
             return np.zeros(index.size)
         shared = _shared(index, terms)
-        scores = WORDS * shared
+        scores = WORDS * shared**2  # Half of a query's words say little about what it means.
         scores[index.holding(words.fold(query)) if terms[1:] else []] += PHRASE
         if cosines is None or self._embedder is None:
             return scores * (shared >= 0.45)
         pieces = len(self._embedder.tokenizer.encode(" ".join(terms), add_special_tokens=False).ids)
         floor += STRANGENESS * max(1 - len(terms) / max(pieces, 1), 0)
         return (scores + np.maximum(cosines, 0)) * ((shared > 0.99) | (cosines + WORDS / 2 * shared >= floor))
+
+
+def _meant(index: Store, live: Sequence[Item], name: str) -> list[Passage]:
+    with contextlib.suppress(RambleError):
+        item = lookup.item(live, name)
+        return index.named(item.id) or [Passage(STATE, 0, item.text, datetime.now().astimezone(), item.id)]
+    found = index.named(name) if len(name) >= lookup.SHORTEST_ID else []
+    if not found:
+        raise RambleError(
+            f"{name!r} is not one item, entry or kept utterance. `ramble log` and `ramble state` show the ids."
+        )
+    if len({one.id for one in found}) > 1 and len({one.recording for one in found}) > 1:
+        raise RambleError(f"Several ids begin with {name!r}. Give more of it.")
+    return found
 
 
 def _shared(index: Store, terms: Sequence[str]) -> NDArray[np.float64]:

@@ -78,24 +78,30 @@ def make_index(index: Index) -> None:
     print(f"Storing vectors, {embed_one.cache_info().currsize} of them embedded: {time.perf_counter() - started:.1f} s")
 
 
-def run(repo: Path, *arguments: str) -> float:
+def run(repo: Path, *arguments: str) -> tuple[float, float]:
+    """Seconds on the clock, and of CPU."""
     # An installed ramble has its bytecode cached.
     variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(repo.parent / "bytecode")}
-    started = time.perf_counter()
+    started, before = time.perf_counter(), os.times()
     command = [sys.executable, "-m", "ramble", "--repo", str(repo), *arguments]
     subprocess.run(command, env=variables, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
+    after = os.times()
+    cpu_s = after.children_user + after.children_system - before.children_user - before.children_system
+    return time.perf_counter() - started, cpu_s
 
 
-def report(name: str, times: list[float]) -> float:
-    print(f"{name:<44} median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
-    return statistics.median(times)
+def report(name: str, times: list[tuple[float, float]]) -> float:
+    clock_s, cpu_s = map(statistics.median, zip(*times, strict=True))
+    print(f"{name:<40} median {clock_s:.2f} s ({cpu_s:.2f} s of CPU), slowest {max(times)[0]:.2f} s")
+    return clock_s
 
 
 def measure(index: Index, runs: int) -> bool:
-    repo, searcher = index.memory.root, Searcher(index, Period())
-    found = sum(needle in [hit.text for hit in searcher.search(query)] for query, needle in NEEDLES.items())
-    print(f"Found among the first ten: {found} of {len(NEEDLES)}")
+    repo, searcher = index.memory.root, Searcher(index, Period(), limit=1000)
+    # The other sentences recur, and would fill the first ten with copies of one.
+    best = {query: list(dict.fromkeys(hit.text for hit in searcher.search(query)))[:10] for query in NEEDLES}
+    missed = [query for query, needle in NEEDLES.items() if needle not in best[query]]
+    print(f"Among the first ten distinct sentences: {len(NEEDLES) - len(missed)} of {len(NEEDLES)}; not {missed}")
     print(f"Nonsense that had hits: {sum(bool(searcher.search(query)) for query in NONSENSE)} of {len(NONSENSE)}")
     queries = {
         "two words": ["beekeeping", "granny"],

@@ -7,8 +7,10 @@ from datetime import datetime, timedelta
 import numpy as np
 import pexpect
 import pytest
+from typer.testing import CliRunner
 
 from ramble import audio
+from ramble.cli import build
 from ramble.memory import corrections
 from ramble.review import player
 from ramble.review.app import Review
@@ -97,9 +99,9 @@ def test_undo_goes_back_through_the_sitting_and_spares_what_was_filed_meanwhile(
     def meanwhile():
         file_memo(owner.memory, NOW, "Filed by the watcher.")
 
-    screen = review(owner, "s", "d", "tab", "x", meanwhile, "u", "u", "u", "u")
+    screen = review(owner, "s", "d", "tab", "x", "k", "p", meanwhile, *"uuuuuu")
     assert "There is nothing to undo." in screen and "→" not in screen
-    assert rulings(owner) == {} and sorted(owner.live()) == quiet
+    assert rulings(owner) == {} and sorted(item.text for item in corrections.stale(owner.memory.state())) == quiet
     assert ("journal", "Filed by the watcher.") in owner.utterances()
 
 
@@ -171,5 +173,5 @@ def test_the_real_command_plays_through_a_sound_server_and_says_when_there_is_no
 
 
 def test_without_a_terminal_or_anything_to_review_it_says_so(owner, memo):
-    assert "needs a terminal" in owner.ramble("review", status=2).stderr
-    assert "Nothing to review" in owner.ramble("review", "--since", NOW.date() + timedelta(days=1)).stdout
+    assert "needs a terminal" in str(CliRunner().invoke(build(), ["review"], env=owner.env).exception)
+    assert "Nothing to review" in CliRunner().invoke(build(), ["review", f"--since={NOW.date()}"], env=owner.env).stdout

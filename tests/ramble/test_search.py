@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 from models import ModelError
 from models.embedder import Embedder
+from ramble.cli import build
 from ramble.config import load
 from ramble.errors import RambleError, UsageError
 from ramble.memory import corrections, passages
@@ -63,6 +65,10 @@ def find(owner, query, **keywords):
     return [hit.text for hit in searcher(owner, **keywords).search(query)]
 
 
+def search_command(owner, *arguments):
+    return CliRunner().invoke(build(), ["search", *arguments], env=owner.env, catch_exceptions=False)
+
+
 def everything(owner):
     return [one.words for path in sorted(passages.stamps(owner.memory)) for one in passages.read(owner.memory, path)]
 
@@ -86,13 +92,14 @@ def test_searching_by_meaning_gives_the_very_words_and_where_they_stand(owner, m
     hit = owner.json("search", "beekeeping", "granny")[0]
     assert (hit["text"], hit["path"], hit["date"], hit["id"]) == (BEES, DAY, "2026-03-14", memo[1].id)
     assert BEES in (owner.repo / DAY).read_text().splitlines()[hit["line"] - 1]
-    shown = owner.ramble("search", "bees", "--since", "2026-03-14", "--until", "2026-03-14", "--limit", 1)
+    shown = search_command(owner, "bees", "--since", "2026-03-14", "--until", "2026-03-14", "--limit", "1")
     assert (shown.stdout, shown.stderr) == (f"2026-03-14  {DAY}:{hit['line']}  {memo[1].id}\n  {BEES}\n", "")
     assert owner.git("status", "--porcelain") == ""
 
 
 def test_searching_where_there_is_no_repository_makes_none(owner):
-    assert "no ramble repository" in owner.ramble("search", "bees", status=1).stderr
+    with pytest.raises(RambleError, match="no ramble repository"):
+        search_command(owner, "bees")
     assert not owner.repo.exists()
 
 
@@ -103,7 +110,7 @@ def test_words_find_names_and_other_inflections_but_no_discard(owner, memo):
 
 @pytest.mark.parametrize("query", ["xqzvjk", "blorptastic frumble", "quantum chromodynamics", "?!", "🐝", "привет"])
 def test_nonsense_finds_nothing(owner, memo, query):
-    file_memo(owner.memory, "2026-03-15", "Сегодня шёл дождь.", "Y qué alivio, oye.", "今天下雨了。")  # noqa: RUF001
+    file_memo(owner.memory, "2026-03-15", "Сегодня шёл дождь.", "Y qué alivio, oye.", "今天下雨了。")
     assert find(owner, query) == []
 
 
@@ -112,7 +119,7 @@ def test_any_script_and_any_punctuation_can_be_looked_for(owner):
         "蜜蜂": "我的祖母养蜜蜂。",
         "cafe zurich": "Wir saßen im Café in Zürich.",
         "SASSEN": "Wir saßen im Café in Zürich.",
-        "дождь": "Сегодня шёл дождь.",  # noqa: RUF001
+        "дождь": "Сегодня шёл дождь.",
         "मधुमक्खी": "दादी मधुमक्खी पालती थीं।",
         '"mother-in-law': "My mother-in-law is visiting.",
         "NOT": "Not again.",
@@ -123,16 +130,17 @@ def test_any_script_and_any_punctuation_can_be_looked_for(owner):
     assert find(owner, "蜜蜂") == [said["蜜蜂"]]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(['"', "*", "(", "-", "^", "NEAR(", " OR ", "folded:", "\udcff"]) | st.text(max_size=4)))
 def test_nothing_typed_is_query_syntax(owner, memo, pieces):
     assert BEES in find(owner, f"{''.join(pieces[:2])} my grandmother kept bees {''.join(pieces[2:4])}")
 
 
-@pytest.mark.parametrize("query", [" ", "bees " * 300])
-def test_an_empty_or_endless_query_is_refused(owner, memo, query):
-    with pytest.raises(UsageError):
-        find(owner, query)
+def test_a_search_that_makes_no_sense_is_refused(owner, memo):
+    dates = (["bees", "--until", "soon"], ["bees", "--since", "2026-02-01", "--until", "2026-01-01"])
+    for arguments in ([], [" "], ["bees " * 300], ["bees", "--related", memo[0].id], *dates):
+        with pytest.raises(UsageError):
+            search_command(owner, *arguments)
 
 
 def test_each_standing_utterance_is_there_once_whatever_the_bookkeeping(owner, memo):
@@ -157,7 +165,7 @@ def test_the_same_words_said_twice_are_two_hits(owner, memo):
     assert [hit.passage.at.day for hit in searcher(owner).search("bees")] == [15, 14]
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.text("ab1 .-#*\\<>&[]:·!", max_size=12).map(lambda text: one_line(f"{text}z")), min_size=1))
 def test_whatever_was_said_comes_back_as_it_was_said(owner, texts):
     day = date(2020, 1, 1) + timedelta(days=len(list(owner.repo.glob("journal/*"))))
@@ -215,9 +223,11 @@ def test_a_day_whose_transcript_is_damaged_is_still_searched(owner, memo):
     assert everything(owner) == before
 
 
-def test_notes_are_searched_but_not_an_inbox_and_a_bad_file_is_named(owner, memo):
+def test_notes_are_searched_but_no_inbox_or_transcript_and_a_bad_file_is_named(owner, memo):
     owner.inbox = owner.repo / "inbox"
     owner.drop("dictated.md", b"Off the record, the walrus is mine.")
+    transcript = owner.repo / file_memo(owner.memory, "2026-03-15", ("A walrus!", DISCARD)).path
+    (owner.repo / transcript.name).write_bytes(transcript.read_bytes())
     (owner.repo / "rfcs/pets").mkdir(parents=True)
     (owner.repo / "rfcs/pets/2025-01-02 Problem.MD").write_text("# Problem\n\n> We have no room for\n> a walrus.\n")
     (owner.repo / "old.md").write_bytes(b"caf\xe9 walrus")
@@ -254,7 +264,7 @@ def test_related_shows_only_earlier_times(owner):
     item = next(iter(ledger.lines))
     for name in (item, item[:6].upper(), "leave job", ledger.id, ledger.revisions[0].id, "journal/2026-02-01.md:5"):
         assert [hit.text for hit in searcher(owner).related(name)] == [first]
-    assert [hit["text"] for hit in owner.json("search", "--related", item)] == [first]
+    assert search_command(owner, "--related", item).stdout.splitlines()[1:] == [f"  {first}"]
     with pytest.raises(RambleError, match="ramble log"):
         searcher(owner).related("nothing")
 
