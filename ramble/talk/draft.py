@@ -51,7 +51,7 @@ class Draft:
             if seam_s := _seam(before, after, gaps):
                 self._settled, self._open, self.start_s = _rejoined(self._settled, found[:count]), found[count:], seam_s
                 break
-        if not found or end_s - self.start_s > OPEN_S:
+        if not found or end_s - self._open[0].start_s > OPEN_S:
             self.settle()
 
     def settle(self) -> None:

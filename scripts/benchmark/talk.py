@@ -18,7 +18,7 @@ from models import Whisper, WhisperPlan, cuda_environment
 from scripts.benchmark.measure import RAMBLE, choose_model, private_environment, run_ramble, word_error_rate
 from scripts.benchmark.memos import memo
 from scripts.voice import RATE, write_audio
-from tests.capture.virtual_microphone import VirtualMicrophone
+from tests.capture.virtual_microphone import VirtualMicrophone, until
 from transcribe.audio import clip
 
 SENTENCES = 12  # About a minute.
@@ -63,7 +63,7 @@ def _takes(args: argparse.Namespace) -> list[tuple[np.ndarray, str]]:
 
 
 def _talk(args: argparse.Namespace, takes: list[np.ndarray], home: Path) -> list[tuple[float, str]]:
-    """The first take starts cold, as a day's first would."""
+    """The listener runs as under its user unit, and loads the models during the first take."""
     results, seen = [], 0
     with VirtualMicrophone(home) as microphone:
         settings = {"repo": home / "repo", "whisper": args.whisper, "device": args.device, "language": args.language}
@@ -74,7 +74,9 @@ def _talk(args: argparse.Namespace, takes: list[np.ndarray], home: Path) -> list
         def ramble(*words: str) -> str:
             return subprocess.check_output([*RAMBLE, *words], env=environment, text=True)
 
+        listener = subprocess.Popen([*RAMBLE, "talk", "listen"], env=environment)
         try:
+            until(lambda: list(home.glob("*/talk.sock")))
             for take in takes:
                 ramble("talk", "start")
                 microphone.say(take)
@@ -85,7 +87,8 @@ def _talk(args: argparse.Namespace, takes: list[np.ndarray], home: Path) -> list
                 results.append((seconds, " ".join(row["text"] for row in rows[seen:] if not row["doubtful"])))
                 seen = len(rows)
         finally:
-            ramble("talk", "quit")
+            listener.terminate()
+            listener.wait()
     return results
 
 
