@@ -14,6 +14,7 @@ from ramble.memory.outcome import recorded
 from ramble.text import count, one_line
 
 LAST_BACKUP = "last-backup"
+LOCKED_S = 600  # The longest that a connection which has died may hold up filing.
 _REPOSITORY = ("RESTIC_REPOSITORY", "RESTIC_REPOSITORY_FILE")
 _PASSWORD = ("RESTIC_PASSWORD", "RESTIC_PASSWORD_FILE", "RESTIC_PASSWORD_COMMAND")
 _NO_REPOSITORY, _INCOMPLETE = 10, 3  # restic's exit statuses. Before 0.17, the first was 1 like any failure.
@@ -47,7 +48,7 @@ def _snapshot(restic: "_Restic", memory: Memory) -> dict[str, Any]:
     first = _summary(restic.call(*arguments, allowed=(0, _INCOMPLETE)))
     with memory.locked():
         memory.recover()
-        second = _summary(restic.call(*arguments))
+        second = _summary(restic.call(*arguments, timeout_s=LOCKED_S))
     # Storage that is append-only refuses, and then there is merely a snapshot more.
     restic.run("forget", first["snapshot_id"])
     return second | {"data_added": first["data_added"] + second["data_added"]}
@@ -95,10 +96,10 @@ class _Restic:
         self.call("init")
         return True
 
-    def call(self, *arguments: str, allowed: tuple[int, ...] = (0,)) -> str:
-        return _checked(self.run(*arguments), allowed)
+    def call(self, *arguments: str, allowed: tuple[int, ...] = (0,), timeout_s: float | None = None) -> str:
+        return _checked(self.run(*arguments, timeout_s=timeout_s), allowed)
 
-    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def run(self, *arguments: str, timeout_s: float | None = None) -> subprocess.CompletedProcess[str]:
         try:
             return subprocess.run(
                 ["restic", *arguments],
@@ -107,7 +108,12 @@ class _Restic:
                 capture_output=True,
                 text=True,
                 errors="replace",
+                timeout=timeout_s,
             )
+        except subprocess.TimeoutExpired as error:
+            raise RambleError(
+                f"The backup stalled, and was given up after {timeout_s} s so that filing can go on."
+            ) from error
         except FileNotFoundError as error:
             raise RambleError(
                 "restic is not installed, so nothing was backed up. Install it, then try again."

@@ -65,6 +65,8 @@ class Jujutsu(Git):
         with self.changing():
             if added:
                 self._jj("file", "track", "--include-ignored", *_filesets(added))
+            # Until jj first commits, HEAD is on the branch, and moving it would orphan the working copy.
+            self.call("update-ref", "--no-deref", "HEAD", "HEAD")
             self.call("update-ref", f"refs/heads/{branch}", commit)  # Which is how jj comes to know the commit.
             self._jj("rebase", "--source=@", f"--destination={commit}")
 

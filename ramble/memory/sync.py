@@ -54,10 +54,15 @@ def sync(memory: Memory, *, unattended: bool = False) -> Synced:
     if not remote.exists:
         raise RambleError(f"{memory.root} has no remote to sync with. Add one with `git remote add origin URL`.")
     with recorded(memory.files, LAST_SYNC):
+        synced = Synced(str(remote))
         try:
-            return _sync(memory, remote)
-        except GitError as error:
-            raise RambleError(f"Could not sync: {_cause(error)}. Nothing is lost; the next sync carries on.") from error
+            _sync(memory, remote, synced)
+        except RambleError as error:
+            said = str(error)
+            if isinstance(error, GitError):
+                said = f"Could not sync: {_cause(error)}. Nothing is lost; the next sync carries on."
+            raise RambleError(" ".join([said, *synced.conflicts])) from error  # A merge may have landed.
+    return synced
 
 
 class _Remote:
@@ -106,10 +111,9 @@ class _Remote:
         return self._git.call(*arguments, timeout_s=timeout_s, unattended=self._unattended)
 
 
-def _sync(memory: Memory, remote: _Remote) -> Synced:
+def _sync(memory: Memory, remote: _Remote, synced: Synced) -> None:
     if not remote.local:
         raise RambleError("The repository is not on a branch, so nothing was synced. `git status` says why.")
-    synced = Synced(str(remote))
     refusal, refused_at = GitError(), None
     for attempt in range(ATTEMPTS):
         last_seen = memory.git.ask("rev-parse", "--verify", remote.tracking)
@@ -125,7 +129,7 @@ def _sync(memory: Memory, remote: _Remote) -> Synced:
                 with contextlib.suppress(GitError), memory.git.changing():
                     memory.git.call("update-ref", remote.tracking, tip)
         if head == tip:
-            return synced
+            return
         try:
             remote.push(head)
         except GitError as error:
@@ -134,7 +138,7 @@ def _sync(memory: Memory, remote: _Remote) -> Synced:
         synced.sent = _commits(memory.git, head, tip)
         if branches and not tip:
             synced.conflicts.append(f"{remote} is new. A machine on {', '.join(branches)} will not see what is on it.")
-        return synced
+        return
     raise refusal
 
 

@@ -123,6 +123,14 @@ def test_a_push_that_is_refused_says_why(diverged, tmp_path):
     assert (tmp_path / "remote/tries").read_text() == "x\n"
 
 
+def test_a_newer_format_is_not_merged(diverged):
+    box, laptop = diverged
+    box.write("ramble.toml", "format = 2\n")
+    box.git("push", "--quiet", "origin", "main")
+    with pytest.raises(RambleError, match="Upgrade ramble"):
+        laptop.sync()
+
+
 def test_purged_history_is_not_pushed_back(tmp_path):
     box, laptop = two_machines(tmp_path, *WALK)
     box.git("push", "--quiet", "--force", "origin", "HEAD~:main")

@@ -36,9 +36,10 @@ def merge(memory: Memory, base: str | None, ours: str, theirs: str) -> Merged:
     """Makes the merge commit. No file, index or branch is touched."""
     work = _Merge(memory, base, ours, theirs)
     tree = work.run()
-    message = signed("Merge what was filed elsewhere", ACTION)
+    conflicts = work.conflicts()
+    message = signed("\n".join(["Merge what was filed elsewhere\n", *conflicts]).strip(), ACTION)
     commit = memory.git.call("commit-tree", tree, "-p", ours, "-p", theirs, "-m", message, env=memory.git.author)
-    return Merged(commit.strip(), work.duplicates, work.conflicts())
+    return Merged(commit.strip(), work.duplicates, conflicts)
 
 
 class _Merge:
@@ -50,6 +51,8 @@ class _Merge:
         self._times: dict[str, float] = {}  # By revision.
         self._spoken: dict[str, float] = {}  # By first revision.
         self.duplicates = 0
+        if (_setting(self._theirs, "format") or 1) > (_setting(self._ours, "format") or 1):
+            raise RambleError("The remote is in a newer format, so nothing was synced. Upgrade ramble.")
         if not base:
             self._assume_a_fresh_start()
 
@@ -137,8 +140,8 @@ class _Merge:
 
     def _hold_the_ceiling(self, state: State, revived: list[Change]) -> None:
         """Two lists that each fit may not fit together. The ceiling may itself have just changed."""
-        ceilings = [_ceiling(tree) for tree in (self._ours, self._merged)]
-        ceiling = ceilings[1] if ceilings[1] and ceilings[0] != ceilings[1] else self._memory.ceiling
+        was, now = (_setting(tree, "state_ceiling") for tree in (self._ours, self._merged))
+        ceiling = now if now and now != was else self._memory.ceiling
         note = new_note(ACTION)
         revision = Draft(state, ceiling, True).revise(note, ACTION, changes=revived, prune=True).revisions[0]
         if revision.changes:
@@ -157,9 +160,10 @@ class _Merge:
                         self._places.append((path, line, "forgotten words may stand here, edited by hand. Delete them"))
 
 
-def _ceiling(tree: Tree) -> int | None:
+def _setting(tree: Tree, key: str) -> int | None:
+    """A count from ramble.toml, if it has one that makes sense."""
     try:
-        ceiling = tomllib.loads(tree.text(SETTINGS) or "").get("state_ceiling")
+        value = tomllib.loads(tree.text(SETTINGS) or "").get(key)
     except tomllib.TOMLDecodeError:
         return None
-    return ceiling if isinstance(ceiling, int) and ceiling > 0 else None
+    return value if isinstance(value, int) and value > 0 else None

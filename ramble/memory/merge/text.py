@@ -76,9 +76,10 @@ def _runs(slots: list[int], ours: dict[int, list[str]], theirs: dict[int, list[s
     """Edited slots that touch go together, unless every edit there is of one line for one, and so surely lines up."""
     for _, group in groupby(slots, lambda slot: slot in ours or slot in theirs):
         run = list(group)
-        lined_up = all(slot % 2 and [] not in (ours.get(slot), theirs.get(slot)) for slot in run)
-        parts = groupby(run, lambda slot: lined_up and slot in ours and slot in theirs)
-        yield from (list(part) for _, part in parts)
+        if all(slot % 2 and [] not in (ours.get(slot), theirs.get(slot)) for slot in run):
+            yield from (list(part) for _, part in groupby(run, lambda slot: slot in ours and slot in theirs))
+        else:
+            yield run
 
 
 def _weave(ours: list[str], theirs: list[str], order: Order, clashes: list[Clash]) -> Iterator[str]:
