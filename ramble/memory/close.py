@@ -94,9 +94,13 @@ def deleted_items(memory: Memory, state: State) -> Iterator[tuple[Ledger, Item]]
 
 
 def _standing(memory: Memory) -> dict[str, bool]:
-    """Whether the last thing recorded about each item left it open."""
+    """Whether each item stands open. A closed one stays so until reopened, even if another clone opens it later."""
     events = sorted((event for summary in memory.index.summaries for event in summary.items), key=lambda one: one[0])
-    return {item_id: is_open for _, item_id, is_open in events}
+    last: dict[str, str] = {}
+    for _, item_id, kind in events:
+        if kind == "reopened" or last.get(item_id) not in ("closed", "pruned"):
+            last[item_id] = kind
+    return {item_id: kind in ("opened", "reopened") for item_id, kind in last.items()}
 
 
 def _closed_by_hand(memory: Memory, state: State) -> list[Change]:

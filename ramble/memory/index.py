@@ -12,7 +12,7 @@ from ramble.memory import transcript
 from ramble.memory.files import Files
 from ramble.memory.ledger import OWNER, Ledger
 
-_CACHE = "index-2"
+_CACHE = "index-3"
 
 
 class Summary(NamedTuple):
@@ -28,7 +28,7 @@ class Summary(NamedTuple):
     ids: str = ""  # Of its utterances, with spaces between.
     contents: tuple[Any, ...] = ()  # The fields of each fingerprint.
     revisions: tuple[Any, ...] = ()  # Of each: timestamp, id, action, and the id of the one it undoes.
-    items: tuple[Any, ...] = ()  # Of each time one joined or left the list: timestamp, id, and whether it joined.
+    items: tuple[Any, ...] = ()  # Of each time one joined or left the list: timestamp, id, and the kind of change.
 
     @property
     def id(self) -> str:
@@ -54,7 +54,7 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
         revisions=tuple((r.at.timestamp(), r.id, r.action, r.facts.get("undoes")) for r in ledger.revisions),
         items=tuple(
-            (revision.at.timestamp(), change.item.id, change.kind in ("opened", "reopened"))
+            (revision.at.timestamp(), change.item.id, change.kind)
             for revision in ledger.revisions
             for change in revision.changes
             if change.kind in ("opened", "reopened", "closed", "pruned", "removed")

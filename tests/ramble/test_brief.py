@@ -11,12 +11,13 @@ from ramble import brief
 from ramble.config import load
 from ramble.memory import corrections, forget
 from ramble.memory.close import close
-from tests.ramble.test_check import DAY, edit
+from tests.ramble.by_hand import DAY, edit, start_with
 
 
 @pytest.fixture(autouse=True)
-def filed(owner):
-    return owner.say("Note to self, the bees swarmed. Remind me to buy a hive.", "2026-03-14 07:30")
+def filed(owner, tmp_path_factory):
+    memo = "Note to self, the bees swarmed. Remind me to buy a hive.", "2026-03-14 07:30"
+    return start_with(owner, tmp_path_factory, memo)
 
 
 def page(owner):

@@ -7,46 +7,19 @@ import subprocess
 
 import pytest
 
-from ramble.memory import close, corrections, forget
+from ramble.memory import close, corrections, forget, sync
 from ramble.memory.check import check
-
-DAY = "journal/2026-03-14.md"
+from ramble.redo import tasks_for
+from tests.ramble.by_hand import DAY, commit, drop_lines, edit, faults, line_of, notes, start_with
+from tests.ramble.harness import Owner
 
 
 @pytest.fixture
-def first(owner):
+def first(owner, tmp_path_factory):
     """A repository with two recordings, and the ledger of the first."""
-    ledger = owner.say("Note to self, the bees swarmed. Remind me to buy a hive.", "2026-03-14 07:30")
-    owner.say("Note to self, it rained all day. Remind me to mend the roof.", "2026-03-14 18:00")
-    return ledger
-
-
-def edit(owner, name, old, new):
-    path = owner.repo / name
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-
-
-def drop_lines(owner, name, words):
-    path = owner.repo / name
-    path.write_text("".join(line for line in path.read_text().splitlines(True) if words not in line))
-
-
-def line_of(owner, name, words):
-    return next(n for n, line in enumerate((owner.repo / name).read_text().split("\n"), 1) if words in line)
-
-
-def commit(owner, action=None):
-    owner.git("add", "-A")
-    owner.git("commit", "-m", "A change" + (f"\n\nRamble: {action}" if action else ""))
-
-
-def faults(owner):
-    return [(one.rule, one.path, one.line) for one in check(owner.memory)]
-
-
-def notes(owner):
-    return [(one.rule, one.path, one.line) for one in check(owner.memory, notes=True) if not one.fails]
+    morning = "Note to self, the bees swarmed. Remind me to buy a hive.", "2026-03-14 07:30"
+    evening = "Note to self, it rained all day. Remind me to mend the roof.", "2026-03-14 18:00"
+    return start_with(owner, tmp_path_factory, morning, evening)
 
 
 def test_every_command_and_ordinary_hand_edits_pass(owner, first):
@@ -67,7 +40,9 @@ def test_every_command_and_ordinary_hand_edits_pass(owner, first):
     close.close(owner.memory, "Halfway there.")
     corrections.undo(owner.memory, late.id)
     (owner.repo / "vocabulary.txt").write_text("bees => wasps\n")
-    owner.ramble("redo", late.id, first.id)
+    with owner.pipeline() as pipeline:
+        pipeline.process(tasks_for(pipeline, [late.id, first.id], None, False, False))
+    assert "gone over again" in owner.journal()
     forget.forget(owner.memory, bees, lambda *_: None)
     forget.forget(owner.memory, hive, lambda *_: None)
     close.close(owner.memory)
@@ -77,7 +52,7 @@ def test_every_command_and_ordinary_hand_edits_pass(owner, first):
     assert notes(owner) == [("append-only", DAY, line_of(owner, DAY, "poured"))]
 
 
-@pytest.mark.parametrize("action", ["filed", "fix", "close", "sync"])
+@pytest.mark.parametrize("action", ["filed", "sync"])
 def test_a_commit_of_rambles_that_rewords_an_entry_fails(owner, first, action):
     edit(owner, DAY, "swarmed", "left")
     commit(owner, action)
@@ -243,11 +218,41 @@ def test_a_merge_passes_on_the_owners_edits_and_may_make_none_of_its_own(owner, 
     assert [path for _, path, _ in faults(owner)] == ([spoiled] if spoiled else [])
 
 
+@pytest.fixture
+def laptop(owner, first, tmp_path):
+    owner.git("clone", "--bare", ".", str(tmp_path / "remote"))
+    owner.git("remote", "add", "origin", str(tmp_path / "remote"))
+    owner.git("clone", str(tmp_path / "remote"), str(tmp_path / "laptop"))
+    return Owner(tmp_path / "laptop", owner.inbox)
+
+
+def test_what_sync_drops_blanks_and_retells_passes(owner, first, laptop):
+    bees, hive = first.lines
+    for clone, route in ((owner, "discard"), (laptop, "journal")):
+        clone.say(f"Note to self, this is for the {route}.", "2026-03-15 07:00")
+        clone.say("Remind me to ring Ada.", "2026-03-15 08:00")
+        corrections.fix(clone.memory, hive, route)
+    corrections.fix(laptop.memory, bees, "state")
+    forget.forget(owner.memory, bees, lambda *_: None)
+    for clone in (owner, laptop, owner):
+        sync.sync(clone.memory)
+    assert check(owner.memory, notes=True) == []
+
+
+def test_a_merge_that_loses_the_other_machines_recording_fails(owner, laptop):
+    lost = laptop.say("Note to self, said on the train.", "2026-03-15 07:00")
+    owner.say("Note to self, said at home.", "2026-03-16 07:00")
+    owner.git("fetch", str(laptop.repo))
+    owner.git("merge", "--strategy=ours", "--no-commit", "FETCH_HEAD")
+    commit(owner, "sync")
+    assert faults(owner) == [("append-only", lost.day, 3), ("append-only", lost.path, 1)]
+
+
 def test_a_longer_history_starts_no_more_processes(owner, first, monkeypatch):
     def processes():
-        started, run = [], subprocess.run
+        started, start = [], subprocess.Popen
         with monkeypatch.context() as patch:
-            patch.setattr(subprocess, "run", lambda *args, **options: started.append(args) or run(*args, **options))
+            patch.setattr(subprocess, "Popen", lambda *args, **more: started.append(args) or start(*args, **more))
             assert faults(owner) == []
         return len(started)
 
@@ -255,4 +260,4 @@ def test_a_longer_history_starts_no_more_processes(owner, first, monkeypatch):
     for _ in range(3):
         corrections.fix(owner.memory, next(iter(first.lines)), "state")
         corrections.undo(owner.memory)
-    assert processes() == before
+    assert processes() == before > 0

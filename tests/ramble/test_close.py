@@ -9,14 +9,15 @@ from ramble.errors import RambleError
 from ramble.memory import corrections, forget, transcript
 from ramble.memory.check import check
 from ramble.memory.close import close
+from ramble.memory.sync import sync
+from tests.ramble.by_hand import DAY, drop_lines, edit, start_with
 from tests.ramble.harness import Owner
-from tests.ramble.test_check import DAY, drop_lines, edit
 
 
 @pytest.fixture(autouse=True)
-def filed(owner):
+def filed(owner, tmp_path_factory):
     text = "Note to self, it rained. Remind me to buy a hive. Remind me to mend the roof. Remind me to ring Ada."
-    return owner.say(text, "2026-03-14 07:30")
+    return start_with(owner, tmp_path_factory, (text, "2026-03-14 07:30"))
 
 
 @pytest.fixture
@@ -109,6 +110,20 @@ def test_an_item_that_came_back_can_be_closed_by_hand_again(owner):
     drop_lines(owner, "state.md", "roof")
     close(owner.memory)
     assert closed_lines(owner) == ["Remind me to mend the roof."] * 2
+
+
+def test_an_item_closed_on_one_machine_and_filed_again_on_another_is_told_once(owner, remote):
+    sync(owner.memory)
+    owner.git("clone", str(remote.repo), "../laptop")
+    laptop = Owner(owner.repo.with_name("laptop"), owner.inbox)
+    owner.say("Remind me to oil the gate.", "2026-03-15 08:00")
+    drop_lines(owner, "state.md", "gate")
+    close(owner.memory)
+    sync(owner.memory)
+    laptop.say("Remind me to oil the gate.", "2026-03-15 08:00")
+    sync(laptop.memory)
+    close(laptop.memory)
+    assert closed_lines(laptop) == ["Remind me to oil the gate."]
 
 
 def test_the_list_is_pruned_to_its_ceiling(owner):

@@ -1,12 +1,14 @@
 """Keeping decisions, accepting them, and what check says about both."""
 
+import subprocess
+
 import pytest
 
 from ramble.errors import RambleError, UsageError
 from ramble.memory import rfc
 from ramble.memory.check import check
 from ramble.memory.close import close
-from tests.ramble.test_check import commit, edit, faults, notes
+from tests.ramble.by_hand import commit, edit, faults, notes
 
 PROBLEM, RECOMMENDATION = "rfcs/hives/problem.md", "rfcs/hives/recommendation.md"
 
@@ -138,3 +140,13 @@ def test_renaming_an_rfc_neither_makes_nor_hides_a_fault(owner, early):
     owner.git("mv", "rfcs/hives", "rfcs/apiary")
     commit(owner)
     assert faults(owner) == ([("rfc-order", "rfcs/apiary/recommendation.md", 6)] if early else [])
+
+
+def test_in_a_jujutsu_repository_the_acceptance_is_the_owners_too(owner, program):
+    subprocess.run([program("jj"), "git", "init", "--colocate"], cwd=owner.repo, capture_output=True, check=True)
+    write(owner, PROBLEM, "They need a place.")
+    write(owner, "CHARTER.md", "Not to be swept in.")
+    rfc.accept(owner.memory, "hives")
+    assert last_diff(owner)[2:] == ["-Status: draft", "+Status: accepted"]
+    assert owner.git("log", "-1", "--format=%an%(trailers)", "main") == "Ada\n"
+    assert check(owner.memory, notes=True) == []
