@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, geometric_mean
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from transcribe.punctuation import ends_sentence
 from transcribe.reading import Aligned, Passage, Reading
 from transcribe.speech import FRAME_S
 
-# The detector averages 0.8 or more on a voice, and up to 0.67 on cafe babble, where Whisper's words average 0.3.
+# The detector averages 0.8 or more on a voice, and under 0.75 on cafe babble, where `support` stays under 0.32.
 # Each measure alone also condemns real speech (a distant voice, a strong accent), so doubt takes two.
 _CLEAR_VOICE = 0.75
 GUESSING = 0.45
-_BABBLE = 0.25
+_UNSUPPORTED, _BABBLE = 0.33, 0.2
 _FASTEST, _SLOWEST = 35, 4  # Bytes of text in a second of voice; 15 is usual.
 _LONG_GAP_S = 1.5
 _SHORT_WORD_S = 0.3
@@ -43,12 +43,27 @@ def confidence(words: Sequence[Aligned]) -> float:
     return fmean(word.probability for word in words) if words else 0.0
 
 
+def support(words: Sequence[Aligned]) -> float:
+    """How far the sound bears the words out.
+
+    Invented text is fluent, and shows only in the few words that could not be predicted from those before. So this is
+    a geometric mean, and repeats are left out of it.
+    """
+    firsts = {word.text.strip(" .,!?").casefold(): word.probability for word in reversed(words)}
+    return geometric_mean(max(probability, 0.005) for probability in firsts.values()) if words else 0.0
+
+
 def doubtful(reading: Reading) -> list[bool]:
     """For each of the reading's words."""
-    marks = looped(reading)
+    marks, invented = looped(reading), ""
     for start, end in _sentences(reading.words):
-        if _invented(reading, reading.words[start:end], any(marks[start:end])):
+        sentence = reading.words[start:end]
+        echo = (
+            f" {plain(sentence)} " in invented and reading.voice(sentence[0].start, sentence[-1].end)[1] < _CLEAR_VOICE
+        )
+        if echo or _invented(reading, sentence, any(marks[start:end])):
             marks[start:end] = [True] * (end - start)
+            invented += f" {plain(sentence)} "
     return marks
 
 
@@ -59,7 +74,7 @@ def looped(reading: Reading) -> list[bool]:
     for first, start, end in _repeats([word.text.strip(" .,!?").casefold() for word in words]):
         seconds, voice = reading.voice(words[start].start, words[end - 1].end)
         endless = reading.ran_out and end >= len(words) - 1
-        guessed = confidence(words[first:start]) < GUESSING  # Once it is copying, Whisper is always sure.
+        guessed = min(support(words[first:start]), support(words[:start])) < _UNSUPPORTED
         if endless or guessed or voice < _CLEAR_VOICE or _length(words[start:end]) > _FASTEST * seconds:
             marks[start:end] = [True] * (end - start)
     return marks
@@ -103,7 +118,7 @@ def seems_noise(reading: Reading, mask: np.ndarray) -> bool:
     """Whether these frames have no clear voice, or a crowd's, of which Whisper made next to nothing."""
     speech = reading.speech
     voice = speech.voice[mask & speech.voiced]
-    return not len(voice) or voice.mean() < _CLEAR_VOICE or 0 < confidence(reading.words) < _BABBLE
+    return not len(voice) or voice.mean() < _CLEAR_VOICE or 0 < support(reading.words) < _BABBLE
 
 
 def unheard(reading: Reading) -> list[tuple[int, int]]:
@@ -119,17 +134,20 @@ def unclear(reading: Reading) -> list[tuple[int, int]]:
 
 def _invented(reading: Reading, sentence: Sequence[Aligned], loops: bool) -> bool:
     seconds, voice = reading.voice(sentence[0].start, sentence[-1].end)
-    sure, text = confidence(sentence), plain(sentence)
+    sure, text = support(sentence), plain(sentence)
     hurried = _length(sentence) > _FASTEST * seconds
     if not text:
         return True
     if _OUTRO.fullmatch(text):
-        return hurried or voice < 0.85 or sure < 0.7
-    if _COURTESY.fullmatch(text) and (voice < 0.6 or sure < 0.1):
+        return hurried or voice < 0.85 or sure < 0.6
+    if _COURTESY.fullmatch(text) and (voice < 0.5 or sure < _UNSUPPORTED):
         return True
     if voice < _CLEAR_VOICE:
-        return loops or sure < GUESSING
-    return sure < GUESSING and (hurried or (sure < _BABBLE and _length(sentence) < _SLOWEST * seconds))
+        return loops or sure < _UNSUPPORTED
+    in_gap = sure < _BABBLE and any(
+        start < sentence[-1].end and sentence[0].start < end for start, end in unheard(reading)
+    )
+    return in_gap or (hurried and sure < _UNSUPPORTED)
 
 
 def _length(words: Sequence[Aligned]) -> int:

@@ -1,4 +1,4 @@
-"""From a batch of windows to their words: a quick reading of all, and a careful one where that falls short."""
+"""From a batch of windows to their words: one reading of all, and another of the parts where that falls short."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ _ROUNDS = 2  # Enough to take three languages or voices apart.
 _FILLERS = {"ah", "eh", "er", "ha", "hm", "hmm", "huh", "mm", "oh", "uh", "um"}
 _LANGUAGE_PAUSE_S = 0.7
 _SNAP = round(1.5 / FRAME_S)
-_CONVINCING = 0.6
+_CONVINCING = 0.45
 _SURE_LANGUAGE = 0.9
 _FEWEST_WORDS = 0.6  # Leaving out what is hard to hear is no improvement.
 _WORTH_CHANGING = 0.3  # In `_merit`, about one fairly sure word.
@@ -58,17 +58,20 @@ class Listener:
     ) -> dict[int, list[Reading]]:
         if not masks:
             return {}
-        parts = []
+        parts: dict[int, Window] = {}
+        again: dict[int, Reading] = {}
         for index, mask in masks.items():
             window, speech = windows[index], readings[index].speech[mask]
             job = replace(window.job, usual_language=window.job.usual_language or readings[index].language)
-            parts.append(Window(window.number, job, speech, self.features(speech)))
-        again = self.whisper.read(parts, self.alive, careful=True)
+            parts[index] = Window(window.number, job, speech, self.features(speech))
+        for whole in (False, True):  # The same audio needs another search to give other words.
+            if group := [index for index, mask in masks.items() if mask.all() == whole]:
+                found = self.whisper.read([parts[index] for index in group], self.alive, break_loops=whole)
+                again |= dict(zip(group, found, strict=True))
         # Only a part that still lacks words is worth another round.
-        lacking = [place for place, reading in enumerate(again) if doubt.unheard(reading) or reading.ran_out]
-        improved = self._improve([parts[place] for place in lacking], [again[place] for place in lacking], rounds - 1)
-        better = dict(zip(lacking, improved, strict=True))
-        return {index: better.get(place, [again[place]]) for place, index in enumerate(masks)}
+        lacking = [index for index, each in again.items() if not masks[index].all() and doubt.unheard(each)]
+        improved = self._improve([parts[index] for index in lacking], [again[index] for index in lacking], rounds - 1)
+        return {index: [reading] for index, reading in again.items()} | dict(zip(lacking, improved, strict=True))
 
 
 def _suspect(reading: Reading) -> np.ndarray:
@@ -82,7 +85,7 @@ def _suspect(reading: Reading) -> np.ndarray:
     mask = np.zeros(len(speech), bool)
     for start, end in spans if speech.voiced.any() else []:
         mask[_pause_near(speech, start) : _pause_near(speech, end)] = True
-    if mask.all() and len(speech) > 10 / FRAME_S:  # Hearing all of it again would fail in the same way.
+    if mask.all() and len(speech) > 10 / FRAME_S:  # Halves are easier than the whole.
         mask[: _pause_near(speech, len(speech) // 2)] = False
     return mask
 
@@ -107,7 +110,7 @@ def _is_better(parts: list[Reading], first: Reading, mask: np.ndarray) -> bool:
     new, new_merit = _merit([each for part in parts for each in _marked(part)])
     old, old_merit = _merit([(word, mark) for word, mark in _marked(first) if mask[word.end - 1]])
     # Asked twice, Whisper finds something to say about any noise, so words in place of noise have to be convincing.
-    if doubt.seems_noise(first, mask) and doubt.confidence(new) < _CONVINCING:
+    if doubt.seems_noise(first, mask) and doubt.support(new) < _CONVINCING:
         return False
     # A fluent translation can score as well as the words that were said.
     if any(part.language != first.language and part.odds[part.language] > _SURE_LANGUAGE for part in parts):

@@ -26,7 +26,7 @@ _ALIGNMENT_STEP_S = 0.02
 _MAX_TOKENS = 448
 _MAX_NAME_TOKENS = 150
 _BEAM = 5  # Beams share the encoder's output, which is most of the decoder's work. Greedy lost a point in wind.
-_AGAINST_LOOPS = 1.15
+_AGAINST_LOOPS = 1.15  # Only on request: it also garbles what was really said twice.
 _PUNCTUATION = {".", ",", "?", "!", "...", ";", ":", '."', ',"', '?"', '"'}
 _UNSPACED = {"ja", "lo", "my", "th", "yue", "zh"}
 
@@ -61,7 +61,7 @@ class Whisper:
             if len(language) > 3 or self._tokenizer.token_to_id(f"<|{language}|>") is None:
                 raise ModelError(f"Whisper knows no language {language!r}. Use codes such as en or en,de, or auto.")
 
-    def read(self, windows: Sequence[Window], alive: Callable[[], None], *, careful: bool = False) -> list[Reading]:
+    def read(self, windows: Sequence[Window], alive: Callable[[], None], *, break_loops: bool = False) -> list[Reading]:
         """The windows share one vocabulary. The encoder runs once, and the other steps use its output."""
         with self._stopwatch.stage("encode"):
             encoded = self._encode([window.features for window in windows])
@@ -72,7 +72,7 @@ class Whisper:
             choose_language(odds, each.job.usual_language) for odds, each in zip(detected, windows, strict=True)
         ]
         with self._stopwatch.stage("generate"):
-            texts, limit = self._generate(encoded, windows, languages, careful)
+            texts, limit = self._generate(encoded, windows, languages, break_loops)
         alive()
         with self._stopwatch.stage("align"):
             words = self._align(encoded, windows, languages, texts)
@@ -98,7 +98,7 @@ class Whisper:
         ]
 
     def _generate(
-        self, encoded: Any, windows: Sequence[Window], languages: list[str], careful: bool
+        self, encoded: Any, windows: Sequence[Window], languages: list[str], break_loops: bool
     ) -> tuple[list[list[int]], int]:
         """Each window's tokens, and the most that one could have."""
         names = self._names_prompt(windows[0].job.vocabulary.names)
@@ -113,7 +113,7 @@ class Whisper:
             prompts,
             beam_size=_BEAM,
             max_length=max_length,
-            repetition_penalty=_AGAINST_LOOPS if careful else 1,
+            repetition_penalty=_AGAINST_LOOPS if break_loops else 1,
         )
         end = self._token("endoftext")
         return [[token for token in result.sequences_ids[0] if token < end] for result in results], limit

@@ -1,7 +1,11 @@
 """Windows, doubt and second tries, with Whisper's mistakes written out so that each is sure to occur."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from scripts.voice import RATE, silence, speak
 from transcribe import Job
@@ -33,14 +37,14 @@ class Scripted:
     def __init__(self, *replies, ran_out=False):
         self.replies, self.ran_out = list(replies), ran_out
 
-    def read(self, windows, alive, careful=False):
+    def read(self, windows, alive, break_loops=False):
         (window,), words = windows, []
         for text, probability, start_s, end_s in self.replies.pop(0) if self.replies else []:
             places = np.linspace(start_s, end_s, len(text.split()) + 1) / FRAME_S
             edges = np.searchsorted(window.speech.places, places).tolist()
             for word, start, end in zip(text.split(), edges, edges[1:], strict=False):
                 words.append(Aligned(f" {word}", start, max(end, start + 1), probability))
-        return [Reading(window.speech, "en", {"en": 1.0}, words, self.ran_out and not careful)]
+        return [Reading(window.speech, "en", {"en": 1.0}, words, self.ran_out and not break_loops)]
 
 
 def listen(whisper, *passages):
@@ -75,6 +79,7 @@ def test_real_speech_is_never_doubtful(text, probability, seconds, clarity):
         ("Thank you so much for watching.", 0.9, 0.2, 0.95),
         ("Subtitles by the Amara.org community", 0.5, 2, 0.9),
         ("Thank you.", 0.8, 0.5, 0.45),
+        ("Thank you.", 0.2, 0.7, 0.9),
         ("I'm going to go to the other side.", 0.3, 2, 0.65),
         ("Aaaaaaaaaaaaaaaaaaaaaaaa", 0.9, 1, 0.9),
     ],
@@ -116,8 +121,29 @@ def test_speech_that_stays_unheard_is_named():
 
 
 def test_a_second_try_does_not_talk_noise_into_words():
-    whisper = Scripted([("I'm going to do it.", 0.3, 0, 2)], [("Thank you very much.", 0.55, 0, 2)])
+    whisper = Scripted([("I'm going to do it.", 0.3, 0, 2)], [("That is a nice place.", 0.4, 0, 2)])
     assert listen(whisper, (0, 2, 0.65))[:2] == ("", "I'm going to do it.")
+
+
+class Erratic:
+    def __init__(self, draw):
+        self.draw = draw
+
+    def read(self, windows, alive, break_loops=False):
+        (window,) = windows
+        edges = sorted(self.draw(st.lists(st.integers(0, len(window.speech) - 1), max_size=20)))
+        texts = st.sampled_from([" so", " Thank", " you.", ".", " 12", "語"])
+        words = [Aligned(self.draw(texts), a, max(b, a + 1), self.draw(st.floats(0, 1))) for a, b in pairwise(edges)]
+        return [Reading(window.speech, "en", {"en": 0.5, "de": 0.5}, words, self.draw(st.booleans()))]
+
+
+@given(st.data(), st.lists(st.tuples(st.integers(1, 120), st.floats(0, 1)), min_size=1, max_size=7))
+def test_whatever_whisper_says_the_words_lie_inside_their_window(data, runs):
+    voice = np.concatenate([np.full(frames, clarity) for frames, clarity in runs])
+    speech = Speech(np.zeros((len(voice), 1)), np.arange(len(voice)), voice)
+    listener = Listener(Erratic(data.draw), lambda _: None, lambda: None)
+    (heard,) = listener.listen([Window(0, Job(silence(0)), speech, None)])
+    assert all(0 <= word.start_s < word.end_s <= heard.span[1] for word in heard.words)
 
 
 @pytest.mark.parametrize(
