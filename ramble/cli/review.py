@@ -1,6 +1,8 @@
 import sys
 from datetime import datetime, timedelta
 
+import typer
+
 from ramble.cli.options import Flags, Since, read_time, with_flags
 from ramble.cli.output import say, warn
 from ramble.errors import UsageError
@@ -22,5 +24,7 @@ def review(flags: Flags, since: Since = None) -> None:
             return say(f"Nothing to review since {start.date()}. --since DATE goes further back.")
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise UsageError("review needs a terminal. Without one, use `ramble log`, `fix` and `done`.")
-        Review(audit).run()
+        (screen := Review(audit)).run()
         say(f"Saved {count(audit.rulings, 'ruling')}." if audit.rulings else "Nothing changed.")
+        if screen.return_code:
+            raise typer.Exit(1)

@@ -106,7 +106,8 @@ class Review(App[None]):
         try:
             self._player.play(one.ledger, one.line)
         except RambleError as error:
-            self.call_from_thread(self._tell, str(error))
+            if self.is_running:
+                self.call_from_thread(self._tell, str(error))
 
     def _rule(self, one: Decision | Stale, rule: Callable[[], None]) -> None:
         """In the event loop on purpose: keys typed ahead then apply in order, each to the row it was meant for."""
