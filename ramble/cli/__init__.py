@@ -70,7 +70,8 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for interrupt in (signal.SIGINT, signal.SIGTERM):  # A shell starts a background job with SIGINT ignored.
+        signal.signal(interrupt, signal.default_int_handler)
     shared: dict[str, object] = {}
     try:
         answer_hotkey()

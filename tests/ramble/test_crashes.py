@@ -218,8 +218,11 @@ def test_an_interrupt_keeps_what_was_finished(owner, memo, how):
     owner.drop("20260302_080000.m4a", memo("A long walk in the rain.", repeat=400))
     owner.ramble("init")
     run = subprocess.Popen(owner.command("run"), env=owner.env, stderr=subprocess.PIPE, text=True)
-    eventually(owner.live)
-    run.send_signal(how)
-    assert "What was finished is kept" in run.communicate(timeout=60)[1]
+    try:
+        eventually(owner.live)
+        run.send_signal(how)
+        assert "What was finished is kept" in run.communicate(timeout=60)[1]
+    finally:
+        run.kill()
     assert run.returncode == 130
     assert outcome(owner)[0] == [("state", "Remind me to buy stamps.")]

@@ -45,8 +45,8 @@ def test_the_watcher_files_what_arrives_and_then_lets_go_of_whisper(owner, home,
 
         owner.drop("$(boom).m4a", b"not audio at all" * 100)
         eventually(lambda: status(owner).failed)
-        owner.drop("note.txt", b"Remind me to buy stamps.")
-        eventually(lambda: told.read_text().count("ramble filed") == 2)
+        owner.drop("note.txt", b"Note to self, I like stamps.")
+        eventually(lambda: told.exists() and "ramble filed: 1 recording: 1 to the journal" in told.read_text())
         eventually(lambda: not psutil.Process(watcher.pid).children())
         watcher.send_signal(signal.SIGTERM)
         assert watcher.communicate(timeout=60)[1].count("boom") == 1
