@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from ramble.errors import RambleError, UsageError
-from ramble.memory.files import newline_of
+from ramble.memory.edits import plain_lines
+from ramble.memory.files import appended, lines_of
 from ramble.memory.git import GitError
 from ramble.memory.store import Memory
 from ramble.text import escape
@@ -17,8 +18,9 @@ PARTS = {
 ACCEPTABLE = ("problem", "recommendation")
 LONGEST_NAME = 80
 
-_STATUS = re.compile(r"^\ufeff?[ \t*_-]*status[ \t*_]*:[ \t*_]*(?P<status>[^\W_]*)", re.IGNORECASE | re.MULTILINE)
-_NOT_WORDS = re.compile(r"<!--.*?-->|\A\s*# [^\n]*", re.DOTALL)
+_GAP = r"(?:[^\S\r\n]|[*_\ufeff-])*"  # Spaces, and the marks of a list or of bold type.
+_STATUS = re.compile(rf"(?<![^\r\n]){_GAP}status{_GAP}:{_GAP}(?P<status>[^\r\n*_]*)", re.IGNORECASE)
+_NOT_WORDS = re.compile(r"<!--.*?-->|\A\s*#\s[^\n]*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -29,24 +31,24 @@ class Rfc:
 
 def is_accepted(text: str) -> bool:
     status = _STATUS.search(text)
-    return bool(status and status["status"].lower() == "accepted")
+    return bool(status and status["status"].lower().startswith("accepted"))
 
 
 def status_line(text: str) -> int:
     status = _STATUS.search(text)
-    return text.count("\n", 0, status.start() if status else 0) + 1
+    return len(lines_of(text[: status.end()])) if status else 1
 
 
 def with_status(text: str, word: str) -> str:
     """A file that has no status line gets one at its end."""
     if status := _STATUS.search(text):
         return text[: status.start("status")] + word + text[status.end("status") :]
-    return text + ("" if text.endswith("\n") else newline_of(text)) + f"Status: {word}{newline_of(text)}"
+    return appended(text, f"Status: {word}\n")
 
 
 def first_words(text: str) -> int | None:
     """The number of the first line that is more than the title, the status or a comment."""
-    bare = _NOT_WORDS.sub(lambda match: "\n" * match[0].count("\n"), text.removeprefix("\ufeff"))
+    bare = _NOT_WORDS.sub(lambda match: "\n" * match[0].count("\n"), "\n".join(plain_lines(text)))
     lines = enumerate(bare.split("\n"), 1)
     return next((number for number, line in lines if line.strip() and not _STATUS.match(line)), None)
 
@@ -86,10 +88,11 @@ def accept(memory: Memory, wanted: str, part: str | None = None) -> str:
                 "Set user.name and user.email with `git config`, then try again."
             )
         written = memory.files.read(path)
+        draft = written if _STATUS.search(written) and not is_accepted(written) else with_status(written, "draft")
         try:
             # The words go first, in a commit of their own if they have changed.
-            for status, verb in (("draft", "Draft"), ("accepted", "Accept")):
-                memory.files.write(path, with_status(written, status))
+            for text, verb in ((draft, "Draft"), (with_status(draft, "accepted"), "Accept")):
+                memory.files.write(path, text)
                 memory.git.commit([path], f"{verb} {path}", None)
         except GitError as error:
             memory.files.write(path, written)

@@ -53,7 +53,8 @@ def test_a_decision_from_start_to_finish(owner):
     "text",
     [
         "\ufeff# Hives\r\n\r\nStatus: draft\r\n\r\nWords.\r\n",
-        "\n\n# Hives\n**STATUS:** Proposed\nWords.",
+        "\n\n# Hives\n**STATUS:**\u00a0In review\nWords.",
+        "# Hives\rStatus: draft\rWords.\r",
         "---\nstatus:\n---\nWords.\n",
         "# Hives\n\nThe status line was deleted.",
         "Status: accepted\nBut never committed.\n",
