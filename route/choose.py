@@ -1,17 +1,12 @@
 """Which router serves, and what happens when Ollama cannot."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from models import LlmUnavailable
+from models import Llm, LlmUnavailable
 from route.decision import Correction, Decision, Memo, Router
 from route.ollama import OllamaRouter
-
-if TYPE_CHECKING:
-    from models import Llm
 
 
 def choose_router(

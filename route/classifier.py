@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.embedder import Floats
-from route.features import Reading, overlap, unit
+from route.features import Reading, overlap, project, unit
 
 WEIGHTS = Path(__file__).parent / "weights.npz"
 TOKEN_LAYERS = [0, 2, 3, 4]
+STYLE_LAYERS = [0, 1, 3, 5]
 CANDIDATES = 3
 
 
@@ -28,6 +29,7 @@ class Kind(IntEnum):
     LEANS = 3
     CLOSES = 4
     REPEATS = 5
+    NEAR_MISS = 6  # For the journal, and near a live item without closing it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,27 +37,37 @@ class Opinion:
     """A sentence or an item, taken alone."""
 
     reading: Reading
-    scores: Floats  # For each Kind from its tokens, then for each from its spelling.
+    scores: Floats  # For each Kind from its tokens, then for each from the training sentences it resembles.
     topic: Floats  # A unit vector that changes little between a task and the news that it is done.
+
+    @property
+    def leaning(self) -> Floats:
+        """Rough chances of journal, state and discard."""
+        journal, state, discard, leans, closes, repeats, near_miss = softmax(self.scores[: len(Kind)] / 2)
+        return np.array([journal + closes + near_miss, state + leans + repeats, discard])
 
 
 class Classifier:
-    def __init__(self, weights: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, weights: dict[str, NDArray[Any]]) -> None:
         self.weights = weights
 
     @classmethod
     def load(cls) -> Self:
         with np.load(WEIGHTS) as stored:
-            return cls({name: a.astype(np.float32) if a.dtype == np.float16 else a for name, a in stored.items()})
+            return cls(unpack(stored))
+
+    def words(self, language: str) -> list[str]:
+        return self.weights[f"words.{language}"].tobytes().decode().split()
 
     def opinion(self, reading: Reading) -> Opinion:
         w = self.weights
-        hidden = np.maximum(token_inputs(reading) @ w["tokens.in"] + w["tokens.in_bias"], 0)
+        hidden = np.maximum(project(token_inputs(reading), w["tokens.in"]) + w["tokens.in_bias"], 0)
         by_tokens = np.concatenate([hidden.mean(axis=0), hidden.max(axis=0)]) @ w["tokens.out"] + w["tokens.out_bias"]
+        style = unit(project(style_inputs(reading) - w["style.centre"], w["style"]))
         buckets, strengths = reading.grams
-        by_spelling = strengths @ w["grams"][buckets] + w["grams.bias"]
-        scores = np.concatenate([by_tokens - by_tokens.mean(), by_spelling])
-        return Opinion(reading, scores, unit((reading.tokens.embedding - w["topic.centre"]) @ w["topic"]))
+        by_likeness = project(likeness(project(style, w["examples"])), w["votes"]) + strengths @ w["grams"][buckets]
+        topic = unit(project(reading.tokens.embedding - w["topic.centre"], w["topic"]))
+        return Opinion(reading, np.concatenate([by_tokens - by_tokens.mean(), by_likeness]), topic)
 
     def link_inputs(self, sentence: Opinion, items: Sequence[Opinion]) -> dict[int, Floats]:
         """Features for each of the few items nearest in topic, by position."""
@@ -87,12 +99,20 @@ class Classifier:
 
     def _chances(self, network: str, inputs: Floats) -> Floats:
         w = self.weights
-        hidden = np.maximum(inputs @ w[f"{network}.in"] + w[f"{network}.in_bias"], 0)
+        hidden = np.maximum(project(inputs, w[f"{network}.in"]) + w[f"{network}.in_bias"], 0)
         return softmax(hidden @ w[f"{network}.out"] + w[f"{network}.out_bias"])
 
 
 def token_inputs(reading: Reading) -> Floats:
     return np.concatenate(reading.tokens.layers[TOKEN_LAYERS], axis=1)
+
+
+def style_inputs(reading: Reading) -> Floats:
+    return np.concatenate(reading.tokens.layers[STYLE_LAYERS].mean(axis=1))
+
+
+def likeness(cosines: Floats) -> Floats:
+    return np.exp(2 * (cosines - 1))
 
 
 def route_inputs(memo: Sequence[Opinion], position: int, links: Floats) -> Floats:
@@ -109,3 +129,9 @@ def route_inputs(memo: Sequence[Opinion], position: int, links: Floats) -> Float
 def softmax(scores: Floats) -> Floats:
     raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return raised / raised.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+
+
+def unpack(stored: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """The large matrices are stored as int8, with a scale for each row."""
+    weights = dict(stored)
+    return {name: a * weights[f"{name}.scale"] if a.dtype == np.int8 else a for name, a in weights.items()}

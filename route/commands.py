@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Literal, cast
 
 from route.words import FILLERS
@@ -107,6 +108,7 @@ def private(texts: Sequence[str], phrases: Phrases, *, already: bool = False) ->
     return hidden
 
 
+@cache
 def _opening(kind: Kind, phrase: str) -> str:
     words = re.findall(r"[^\s\-,.:;!?'\u2019]+", unicodedata.normalize("NFKC", phrase))
     spelt = r"[\W_]*".join(map(re.escape, words)) or "(?!)"

@@ -3,22 +3,28 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import numpy as np
-
 from models.embedder import Embedder, Floats
 from route.classifier import Classifier, Kind, Opinion
-from route.decision import Correction, Decision, Memo, Route, Said
+from route.decision import Correction, Decision, Memo, Route
 from route.features import Reading
 from route.language import LANGUAGES, Lexicon
+from route.lessons import Lessons
+from route.words import words
 
 BY = "embedded"
-ROUTES = (Route.JOURNAL, Route.STATE, Route.DISCARD)
 
 # The least chance at which each is done, chosen with `scripts/train-router --validate`.
-DISCARD_ABOVE = 0.75
-CLOSE_ABOVE = 0.75
-REPEAT_ABOVE = 0.55
+DISCARD_ABOVE = 0.85
+CLOSE_ABOVE = 0.72
+REPEAT_ABOVE = 0.6
 LEAN_ABOVE = 0.3
+FOREIGN_STATE_ABOVE = 0.8
+
+# Shares of known words: below the first it closes nothing, and below the second it discards nothing.
+UNDERSTOOD = 0.5
+FLUENT = 0.8
+
+LONGEST_DISCARD_WORDS = 50
 
 
 class EmbeddedRouter:
@@ -30,18 +36,23 @@ class EmbeddedRouter:
     ) -> None:
         self._classifier = classifier or Classifier.load()
         self._embedder = embedder or Embedder()
-        self._lexicon = Lexicon({code: str(self._classifier.weights[f"words.{code}"]).split() for code in LANGUAGES})
-        self._opinion = lru_cache(maxsize=256)(self._form_opinion)  # Live items come back with every memo.
+        self._lexicon = Lexicon({code: self._classifier.words(code) for code in LANGUAGES})
+        self._lessons = Lessons([(self._form_opinion(one.text), one.route) for one in corrections])
+        self._opinion = lru_cache(maxsize=8)(self._form_opinion)  # A sentence is also its neighbours' neighbour.
+        self._items: dict[str, Opinion] = {}  # By text. Live items come back with every memo.
 
     def route(self, memo: Memo) -> list[Decision]:
-        opinions = [self._opinion(said.text) for said in memo.utterances]
-        live = {item.id: self._opinion(item.text) for item in memo.items}
-        known = self._knows(memo)
+        self._items = {item.text: self._items.get(item.text) or self._opinion(item.text) for item in memo.items}
+        live = {item.id: self._items[item.text] for item in memo.items}
+        familiar = self._familiarity(memo)
         decisions = []
         for position, said in enumerate(memo.utterances):
-            links = self._classifier.links(opinions[position], list(live.values()))
-            chances = self._classifier.routes(opinions, position, links)
-            decision = self._decide(said, chances, links if known else links * 0, list(live), known)
+            around = [self._opinion(one.text) for one in memo.utterances[max(0, position - 1) : position + 2]]
+            own = min(position, 1)
+            links = self._classifier.links(around[own], list(live.values())) * (familiar >= UNDERSTOOD)
+            kinds = self._classifier.routes(around, own, links)
+            route = said.route or self._lessons.ruling(said.text) or self._choose(around[own], kinds, links, familiar)
+            decision = _decision(route, kinds, links, list(live))
             if decision.route is Route.STATE and not decision.repeats:
                 before = memo.utterances[position - 1].text + " " if decision.leans and position else ""
                 live[said.id] = self._opinion(before + said.text)
@@ -49,30 +60,41 @@ class EmbeddedRouter:
             decisions.append(decision)
         return decisions
 
-    def _decide(self, said: Said, kinds: Floats, links: Floats, items: Sequence[str], known: bool) -> Decision:
-        chances = np.array([kinds[Kind.JOURNAL], kinds[Kind.STATE] + kinds[Kind.LEANS], kinds[Kind.DISCARD]])
-        closing, repeating = links.max(axis=0, initial=0)
-        if said.route:
-            route = said.route
-        elif closing > CLOSE_ABOVE:
-            route = Route.JOURNAL
-        elif chances[2] > DISCARD_ABOVE and known and self._lexicon.share(said.text) > 0.5:
-            route = Route.DISCARD
-        else:
-            route = ROUTES[chances[:2].argmax()]
-        confidence = round(float(chances[ROUTES.index(route)]), 3)
-        if route is Route.JOURNAL and closing > CLOSE_ABOVE:
-            return Decision(route, BY, round(float(closing), 3), closes=items[links[:, 0].argmax()])
-        if route is Route.STATE and repeating > REPEAT_ABOVE:
-            return Decision(route, BY, confidence, repeats=items[links[:, 1].argmax()])
-        return Decision(
-            route, BY, confidence, leans=bool(route is Route.STATE and kinds[Kind.LEANS] > LEAN_ABOVE * chances[1])
-        )
+    def _familiarity(self, memo: Memo) -> float:
+        """From 0 to 1. Whisper's verdict on the language stands, unless most of the words belie it."""
+        share = self._lexicon.share(" ".join(said.text for said in memo.utterances))
+        if memo.language is None:
+            return share
+        return float(memo.language in LANGUAGES and share >= UNDERSTOOD)
 
-    def _knows(self, memo: Memo) -> bool:
-        if memo.language:
-            return memo.language in LANGUAGES
-        return self._lexicon.share(" ".join(said.text for said in memo.utterances)) > 0.6
+    def _choose(self, sentence: Opinion, kinds: Floats, links: Floats, familiar: float) -> Route:
+        chances, text = _chances(kinds), sentence.reading.text
+        if familiar < UNDERSTOOD:
+            return Route.STATE if chances[Route.STATE] > FOREIGN_STATE_ABOVE else Route.JOURNAL
+        if links[:, 0].max(initial=0) > CLOSE_ABOVE:
+            return Route.JOURNAL
+        disposable = self._lexicon.share(text) >= UNDERSTOOD and len(words(text)) <= LONGEST_DISCARD_WORDS
+        taught = self._lessons.follow(sentence)
+        if taught and (disposable or taught is not Route.DISCARD):
+            return taught
+        if disposable and familiar >= FLUENT and chances[Route.DISCARD] > DISCARD_ABOVE:
+            return Route.DISCARD
+        return Route.STATE if max(chances, key=chances.__getitem__) is Route.STATE else Route.JOURNAL
 
     def _form_opinion(self, text: str) -> Opinion:
         return self._classifier.opinion(Reading(text, self._embedder.read(text)))
+
+
+def _chances(kinds: Floats) -> dict[Route, float]:
+    journal, state, discard, leans = kinds.tolist()
+    return {Route.JOURNAL: journal, Route.STATE: state + leans, Route.DISCARD: discard}
+
+
+def _decision(route: Route, kinds: Floats, links: Floats, items: Sequence[str]) -> Decision:
+    chance = _chances(kinds)[route]
+    closing, repeating = links.max(axis=0, initial=0).tolist()
+    if route is Route.JOURNAL and closing > CLOSE_ABOVE:
+        return Decision(route, BY, closing, closes=items[int(links[:, 0].argmax())])
+    if route is Route.STATE and repeating > REPEAT_ABOVE:
+        return Decision(route, BY, repeating, repeats=items[int(links[:, 1].argmax())])
+    return Decision(route, BY, chance, leans=route is Route.STATE and float(kinds[Kind.LEANS]) > LEAN_ABOVE * chance)

@@ -1,4 +1,4 @@
-"""Whether the embedded router knows the language of some words. Typed text comes with no language, so words decide."""
+"""How much of a text is in a language that the embedded router knows. Typed text has only its words to tell by."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,11 +9,10 @@ LANGUAGES = ("en", "es", "de", "fr")
 
 class Lexicon:
     def __init__(self, known: Mapping[str, Iterable[str]]) -> None:
-        self._known = {language: frozenset(known[language]) for language in LANGUAGES}
+        self._known = [frozenset(known[language]) for language in LANGUAGES]
 
     def share(self, text: str) -> float:
-        """The largest share of the letters that lie in words of any one language."""
-        said = [word for word in words(text) if not word.isdigit()]
-        if not said:
-            return 1
-        return max(sum(word in known for word in said) for known in self._known.values()) / len(said)
+        """The largest share of its words that any one language has."""
+        said = words(text)
+        found = max(sum(word in known or word.isdigit() for word in said) for known in self._known)
+        return found / max(1, len(said))

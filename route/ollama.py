@@ -1,18 +1,12 @@
 """The Ollama router: asks about a few utterances at a time, and accepts only labels and item numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from models import BadReply, PromptTooLong
+from models import BadReply, Llm, PromptTooLong
 from route import prompt
 from route.decision import Correction, Decision, Memo, Route, Said
 from route.words import words
-
-if TYPE_CHECKING:
-    from models import Llm
 
 MOST_UTTERANCES = 12
 BYTES_PER_TOKEN = 3  # Prose has about 4. Where that is still too hopeful, the server refuses and the room is halved.

@@ -1,33 +1,25 @@
 """The one way to route a memo: spoken commands, then a router, then the rules that hold for every router."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from route.commands import Command, Phrases, command, commands
+from route.commands import Phrases, commands
 from route.decision import Decision, Memo, Route, Router, Said
-from route.words import gist, words
+from route.tasks import leaves_doubt, other_object, task
+from route.words import gist
 
 BY_COMMAND = "command"
-
-_ASKING = re.compile(
-    r"^(?:(?:i|we) )?(?:still |really |also )*"
-    r"(?:(?:need|have|got|'ve got|remember|don't forget) to|gotta|must|should|to|about|that) "
-)
-_STILL_OPEN = re.compile(
-    r"\bstill (?:haven't|hasn't|have not|has not|not|need|needs|have to|waiting)\b|(?:n't|\bnot)\b.{0,60}\byet\b"
-)
 
 
 def decide(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
     """One decision for each utterance, in order. Private utterances must have been dropped already."""
     heard = _obey(memo.utterances, phrases)
-    routed = _route(router, replace(memo, utterances=tuple(heard.values())))
-    return list(_keep_items_true(memo, heard, dict(zip(heard, routed, strict=True)), phrases))
-
-
-def _route(router: Router, memo: Memo) -> list[Decision]:
-    return router.route(memo) if memo.utterances else []
+    items = tuple(Said(item.id, _after_commands(item.text, phrases)) for item in memo.items)
+    answers = router.route(Memo(tuple(heard.values()), items, memo.language)) if heard else []
+    decisions = [Decision(Route.DISCARD, BY_COMMAND)] * len(memo.utterances)
+    for (position, said), answer in zip(heard.items(), answers, strict=True):
+        decisions[position] = _overrule(answer, said.route, memo.utterances[position].text, phrases)
+    return list(_keep_items_true(memo, decisions, phrases))
 
 
 def _obey(utterances: Iterable[Said], phrases: Phrases) -> dict[int, Said]:
@@ -54,41 +46,39 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> dict[int, Said]:
     return heard
 
 
-def _keep_items_true(
-    memo: Memo, heard: dict[int, Said], routed: dict[int, Decision], phrases: Phrases
-) -> Iterator[Decision]:
-    live = {item.id: _task(item.text, phrases) for item in memo.items}
-    for position, said in enumerate(memo.utterances):
-        if position not in heard:
-            yield Decision(Route.DISCARD, BY_COMMAND)
-            continue
-        decision = _overrule(routed[position], heard[position], command(said.text, phrases))
-        leans = decision.leans and position > 0 and bool(gist(memo.utterances[position - 1].text))
-        task = _task(f"{memo.utterances[position - 1].text} {said.text}" if leans else said.text, phrases)
-        same = next((item for item, known in live.items() if known == task), None)
+def _overrule(answer: Decision, commanded: Route | None, text: str, phrases: Phrases) -> Decision:
+    if commanded:
+        return replace(answer, route=commanded, by=BY_COMMAND, confidence=None)
+    if answer.route is Route.DISCARD and any(one.kind == "scratch" for one in commands(text, phrases)):
+        return Decision(Route.JOURNAL, BY_COMMAND)  # These words replace the scratched ones.
+    return answer
+
+
+def _keep_items_true(memo: Memo, decisions: Iterable[Decision], phrases: Phrases) -> Iterator[Decision]:
+    """Only a live item is closed or repeated, no task is opened twice, and none vanishes into another."""
+    live = {item.id: task(_after_commands(item.text, phrases)) for item in memo.items}
+    before = ""
+    for said, decision in zip(memo.utterances, decisions, strict=True):
+        leans = decision.leans and bool(gist(before))
+        wording = task(_after_commands(f"{before} {said.text}" if leans else said.text, phrases))
+        same = next((item for item, known in live.items() if known == wording), None)
+        named = decision.closes or decision.repeats
+        if named not in live or other_object(wording, live[named]):
+            decision = replace(decision, closes=None, repeats=None)
         if decision.closes and decision.closes == same and decision.by != BY_COMMAND:
             decision = replace(decision, route=Route.STATE)  # Saying the task again is not doing it.
         if decision.route is Route.STATE:
-            repeats = same or (decision.repeats if decision.repeats in live else None)
+            repeats = same or (decision.repeats if decision.repeats == named else None)
             yield replace(decision, closes=None, repeats=repeats, leans=leans and not repeats)
             if not repeats:
-                live[said.id] = task
+                live[said.id] = wording
         else:
-            done = decision.route is Route.JOURNAL and not _STILL_OPEN.search(" ".join(words(said.text)))
-            closes = decision.closes if done and decision.closes in live else None
+            closes = decision.closes if decision.route is Route.JOURNAL and not leaves_doubt(said.text) else None
             yield replace(decision, closes=closes, repeats=None, leans=False)
             live.pop(closes or "", None)
+        before = "" if decision.route is Route.DISCARD else said.text
 
 
-def _overrule(decision: Decision, heard: Said, spoken: Command | None) -> Decision:
-    if heard.route:
-        return replace(decision, route=heard.route, by=BY_COMMAND, confidence=None)
-    if spoken and spoken.kind == "scratch" and decision.route is Route.DISCARD:
-        return Decision(Route.JOURNAL, BY_COMMAND)  # These words replace the scratched ones.
-    return decision
-
-
-def _task(text: str, phrases: Phrases) -> str:
-    """The same for "Buy milk", "I need to buy milk." and "Oh, remind me to buy milk"."""
-    spoken = command(text, phrases)
-    return _ASKING.sub("", gist(spoken.rest if spoken and spoken.rest else text).replace("i've ", "i 've ")) or text
+def _after_commands(text: str, phrases: Phrases) -> str:
+    spoken = commands(text, phrases)
+    return (spoken[-1].rest if spoken else "") or text

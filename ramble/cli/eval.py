@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 LabelledSet = Annotated[
     Path | None, typer.Argument(metavar="[SET]", help="Labelled memos in JSON Lines (default: ramble's own).")
 ]
-Predictions = Annotated[Path | None, typer.Option(metavar="OUT", help="Write the router's answers in the set's format.")]
+Predictions = Annotated[
+    Path | None, typer.Option(metavar="OUT", help="Write the router's answers in the set's format.")
+]
 
 
 @with_flags

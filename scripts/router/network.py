@@ -7,20 +7,22 @@ from route.classifier import softmax
 BATCH = 64
 
 
-def fit_rows(rows, labels, *, width=48, epochs=25, members=3, decay=0.1):
+def fit_rows(rows, labels, *, width=64, epochs=15, members=3):
     rows = np.array(rows, np.float32)
     centre, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
     rows = (rows - centre) / spread
     targets = np.eye(max(labels) + 1, dtype=np.float32)[labels]
 
     def gradients(weights, batch, rng):
-        hidden = np.maximum(rows[batch] @ weights[0] + weights[1], 0)
+        noisy = rows[batch] + 0.15 * rng.standard_normal((len(batch), len(centre)), np.float32)
+        kept = _dropout(rng, (len(batch), width), 0.3)
+        hidden = np.maximum(noisy @ weights[0] + weights[1], 0) * kept
         error = (softmax(hidden @ weights[2] + weights[3]) - targets[batch]) / len(batch)
-        back = error @ weights[2].T * (hidden > 0)
-        return rows[batch].T @ back, back.sum(axis=0), hidden.T @ error, error.sum(axis=0)
+        back = error @ weights[2].T * kept * (hidden > 0)
+        return noisy.T @ back, back.sum(axis=0), hidden.T @ error, error.sum(axis=0)
 
     shape = (rows.shape[1], width, width, targets.shape[1])
-    fits = [_descend(gradients, shape, len(rows), epochs, 4 * BATCH, 0.01, decay, seed) for seed in range(members)]
+    fits = [_descend(gradients, shape, len(rows), epochs, 4 * BATCH, 0.01, 0.1, seed) for seed in range(members)]
     first, bias, last, last_bias = zip(*fits, strict=True)  # Side by side, the members are one wider network.
     return _named(np.hstack(first), np.hstack(bias), np.vstack(last) / members, np.mean(last_bias, 0), centre, spread)
 
@@ -81,4 +83,4 @@ def _dropout(rng, shape, share):
 def _named(first, bias, last, last_bias, centre, spread):
     """Standardising is folded into the first layer, so that the router need not do it."""
     first = first / spread[:, None]
-    return {"in": first, "in_bias": bias - centre @ first, "out": last, "out_bias": last_bias}
+    return {"in": np.ascontiguousarray(first.T), "in_bias": bias - centre @ first, "out": last, "out_bias": last_bias}

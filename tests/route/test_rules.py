@@ -14,7 +14,9 @@ class Scripted:
 
     def route(self, memo):
         self.heard += [said.text for said in memo.utterances]
-        return [Decision(**{"route": JOURNAL, "by": "test"} | self.answers.get(said.id, {})) for said in memo.utterances]
+        return [
+            Decision(**{"route": JOURNAL, "by": "test"} | self.answers.get(said.id, {})) for said in memo.utterances
+        ]
 
 
 def file(*texts, items=(), router=None, **answers):
@@ -65,6 +67,24 @@ def test_the_same_task_again_opens_no_second_item():
     assert [decision.repeats for decision in decisions] == ["i0", "i0", None, "u2", None]
 
 
+def test_a_task_that_differs_only_in_its_object_is_never_swallowed_as_a_repeat():
+    texts = "Remind me to pay the phone bill today.", "I need to settle the gas bill today.", "Pay the gas bill Monday."
+    decisions = file(
+        *texts, items=["Pay the gas bill today"], **{f"u{n}": {"route": STATE, "repeats": "i0"} for n in range(3)}
+    )
+    assert [decision.repeats for decision in decisions] == [None, "i0", "i0"]
+
+
+def test_finishing_another_thing_closes_nothing():
+    def closes(text, item):
+        return bool(file(text, items=[item], u0={"closes": "i0"})[0].closes)
+
+    assert not closes("I renewed the house insurance.", "I have to renew the car insurance by Friday.")
+    assert not closes("I sent Priya the photos.", "Send Priya the budget")
+    assert closes("I renewed my car insurance.", "Renew the car insurance")
+    assert closes("I paid the gas bill.", "Pay the bill")
+
+
 def test_saying_a_task_again_never_closes_it():
     (decision,) = file("Call the dentist.", items=["Call the dentist"], u0={"closes": "i0"})
     assert (decision.route, decision.closes, decision.repeats) == (STATE, None, "i0")
@@ -77,7 +97,9 @@ def test_the_same_leaning_words_about_two_things_are_two_items():
 
 
 def test_a_task_said_again_after_it_was_closed_is_a_new_item():
-    decisions = file("Paid.", "Pay rent.", items=["Pay rent"], u0={"closes": "i0"}, u1={"route": STATE, "repeats": "i0"})
+    decisions = file(
+        "Paid.", "Pay rent.", items=["Pay rent"], u0={"closes": "i0"}, u1={"route": STATE, "repeats": "i0"}
+    )
     assert [(d.closes, d.repeats) for d in decisions] == [("i0", None), (None, None)]
 
 
@@ -88,7 +110,9 @@ def test_still_havent_closes_nothing_whatever_the_model_says():
 
 IDS = st.sampled_from([None, "i0", "i1", "u0", "u1", "u2", "u3", "nothing"])
 ANSWER = st.fixed_dictionaries({"route": st.sampled_from(Route), "closes": IDS, "repeats": IDS, "leans": st.booleans()})
-TEXT = st.sampled_from(["Scratch that.", "Journal.", "Remind me to go.", "Um.", "Go.", "I went.", "To-do, a"]) | st.text()
+TEXT = (
+    st.sampled_from(["Scratch that.", "Journal.", "Remind me to go.", "Um.", "Go.", "I went.", "To-do, a"]) | st.text()
+)
 
 
 @given(st.lists(st.tuples(TEXT, ANSWER), max_size=6))
