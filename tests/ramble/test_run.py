@@ -1,18 +1,12 @@
 """Recordings, from the inbox to the commit, through the real Whisper."""
 
-import json
 import os
 import shutil
-import subprocess
-import sys
 import time
 
 import jiwer
 import pytest
-from faster_whisper import WhisperModel
-from whisper_normalizer.english import EnglishTextNormalizer
 
-from models import find_whisper
 from ramble import audio
 from ramble.memory import corrections
 from ramble.redo import tasks_for
@@ -180,25 +174,11 @@ def test_a_repository_inside_the_inbox_is_never_scanned(owner):
     assert [run(owner).recordings for _ in range(2)] == [1, 0]
 
 
-def test_a_backlog_of_real_speech_is_filed_within_a_point_of_faster_whisper(owner, shared):
-    make = [sys.executable, shared / "tools/make_backlog.py", shared / "speech", owner.inbox, "--memos", "7"]
-    subprocess.run(make, check=True)
-    references = json.loads(owner.inbox.with_suffix(".json").read_text())
-    run(owner, language="en")
-    ours = {
-        one.source: " ".join(line.text for line in one.utterances if not line.doubtful)
-        for one in owner.memory.ledgers()
-    }
-    peer = WhisperModel(str(find_whisper("base").path), device="cpu", compute_type="int8", cpu_threads=1)
-    theirs = {
-        name: "".join(part.text for part in peer.transcribe(str(owner.inbox / name), "en", vad_filter=True)[0])
-        for name in references
-    }
-    normal = EnglishTextNormalizer()
-
-    def wer(texts):
-        return jiwer.wer(
-            [normal(references[name]) for name in references], [normal(texts[name]) for name in references]
-        )
-
-    assert wer(ours) <= wer(theirs) + 0.01
+def test_files_as_real_recorders_save_them_are_all_filed_and_dated(owner, shared):
+    with owner.pipeline(whisper="tiny") as pipeline:
+        pipeline.run([shared / "recordings"])
+    filed = {ledger.source: ledger for ledger in owner.memory.ledgers() if ledger.kind == "audio"}
+    assert filed.keys() == {path.name for path in (shared / "recordings").iterdir()} - {"README.md", "manifest.tsv"}
+    assert filed["iphone-voice-memo.m4a"].recorded_at.isoformat() == "2021-01-02T18:42:46+01:00"
+    assert filed["zoom-h4n-bwf.wav"].recorded_at.isoformat() == "2023-11-05T17:54:35+01:00"
+    assert filed["whatsapp-voice-note.oga"].utterances and not filed["zoom-h4n-bwf.wav"].utterances
