@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from ramble import audio
 from ramble.memory import corrections
 from ramble.memory.close import close
 from tests.ramble.clones import DAY, WALK, cloned, fingerprint, heard, meet, two_machines
@@ -50,6 +51,14 @@ def test_a_recording_filed_on_both_appears_once(pair, other):
     synced = meet(box, laptop)
     assert (synced.duplicates, synced.conflicts) == (1, [])
     assert laptop.committed() == alone
+
+
+def test_what_only_the_dropped_copy_heard_is_kept(pair):
+    box, laptop = pair
+    box.file("walk", WALK[0])
+    laptop.file("walk", *WALK[:2], model=0.2)
+    meet(box, laptop)
+    assert (box.told(), box.live()) == ([*WALK[:2]], [WALK[1]])
 
 
 def test_a_filed_recording_replaces_one_that_waits_on_the_remote(pair):
@@ -208,6 +217,16 @@ def test_each_forgets_something_else_of_a_duplicate(pair):
     assert box.utterances() == [("discard", WALK[2])]
 
 
+def test_a_longer_sentence_of_the_dropped_copy_does_not_widen_what_is_silenced(pair):
+    box, laptop = pair
+    box.file("walk", *WALK)
+    box.forget("heron")
+    laptop.file("walk", "The heron was back, call the plumber.", model=0.2, end_s=9.0)
+    meet(box, laptop)
+    assert "heron" not in everything(box) and box.live() == [WALK[1]]
+    assert audio.secret_spans(box.recording("walk").lines.values()) == [(0, 4.5)]
+
+
 def test_forgotten_words_that_were_reworded_in_a_paragraph_are_pointed_out(pair):
     box, laptop = pair
     box.file("walk", "The heron was back.", "It stood still.")
@@ -239,8 +258,19 @@ def test_a_rewording_of_what_the_other_closed_is_kept_ticked(walked, closing):
     one.done("plumber") if closing == "done" else one.edit("state.md", "[ ]", "[x]")
     other.edit("state.md", "Call the plumber!", "Call Joe on 555 0100")
     [conflict] = meet(one, other).conflicts
-    assert one.live() == [] and one.row("Joe").startswith("- [x] Call Joe on 555 0100 <!-- id=")
+    assert one.live() == [] and one.row("Joe").startswith("- [x] Call Joe on 555 0100")
     assert conflict.startswith("state.md:5: this was closed on one machine")
+    close(one.memory)
+    assert "Joe" in one.read("state.md") + one.journal()
+
+
+def test_an_item_that_was_rerouted_here_and_reworded_there_can_be_put_back(walked):
+    one, other = walked
+    one.fix("plumber", "journal")
+    other.edit("state.md", "the plumber!", "Joe")
+    meet(one, other)
+    one.fix("plumber", "state")
+    assert one.live() == [WALK[1]] and one.row("Joe") == "- [x] Call Joe\n"
 
 
 def test_two_rewordings_are_both_kept_and_a_pin_with_them(walked):

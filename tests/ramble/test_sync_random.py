@@ -9,7 +9,7 @@ from ramble.memory.close import close
 from ramble.memory.ledger import ROUTES
 from tests.ramble.clones import WALK, two_machines
 
-SEEDS, STEPS = range(4), 22
+SEEDS, STEPS = range(3), 24
 
 
 def sentences(number: int) -> list[str]:

@@ -152,7 +152,8 @@ class Recording:
     def _needs_saying(self, line: Line, ledger: Ledger) -> bool:
         if now := ledger.lines.get(line.id):
             return not line.reads_like(now) or (line.by, line.end_s) != (now.by, now.end_s)
-        return line.route != WITHDRAWN or line.id in self._versions[1].named
+        gone = line.route == WITHDRAWN or line.id in self._hidden[1]
+        return not gone or line.id in self._versions[1].named
 
     def _items(self, ledger: Ledger, state: State) -> Iterator[Change]:
         """Brings the disputed items' words and dates in line, and records those that came or went."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ramble.memory.ledger import FORGOTTEN, OWNER, PRIVATE, WITHDRAWN, Ledger, Line, Revision
+from ramble.memory.ledger import FORGOTTEN, OWNER, PRIVATE, ROUTES, WITHDRAWN, Ledger, Line, Revision
 
 SECRET = (FORGOTTEN, PRIVATE)
 _CORRECTIONS = ("fix", "undo")
@@ -84,8 +84,8 @@ def _corrected(version: Version, line: Line) -> bool:
     return line.id in version.revised and version.revised[line.id].action in _CORRECTIONS
 
 
-def _claim(version: Version, lines: list[Line], cared_for: bool) -> tuple[bool, float, bool, float, bool]:
-    """Secrecy, then the owner's latest word, then an item that someone has handled, then the latest hearing."""
+def _claim(version: Version, lines: list[Line], cared_for: bool) -> tuple[float, ...]:
+    """In order: secrecy, the owner's latest word, an item that was handled, the latest hearing, any speech."""
     revised = [line for line in lines if line.id in version.revised]
     return (
         any(line.route in SECRET for line in lines),
@@ -93,6 +93,7 @@ def _claim(version: Version, lines: list[Line], cared_for: bool) -> tuple[bool, 
         cared_for and any(line.makes_item for line in lines),
         max((version.revised[line.id].at.timestamp() for line in revised), default=0),
         any(line.id in version.handled for line in lines),
+        any(line.end_s and line.route in ROUTES and not line.doubtful for line in lines),
     )
 
 

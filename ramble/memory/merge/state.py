@@ -14,6 +14,7 @@ from ramble.text import escape
 
 Events = Mapping[str, Sequence[str]]  # By item: the kinds of change that a side has recorded since the base.
 _TASK = "\0"  # Begins what stands for a task among the lines.
+_CLOSED_AND_EDITED = "this was closed on one machine and edited on the other, and is kept, ticked"
 _PRESENCE = ("opened", "reopened", "closed", "pruned", "removed")
 
 
@@ -71,10 +72,13 @@ def _read(text: str, base: Mapping[str, _Row]) -> tuple[list[str], dict[str, _Ro
             key = vanished.pop(alike[0])
         while key in rows:
             key += "+"
-        notes = takewhile(lambda below, top=line: _indent(below) > _indent(top), lines[task.index + 1 :])  # type: ignore[misc]
-        rows[key] = _Row(line, task.item, task.ticked, tuple(notes))
+        rows[key] = _Row(line, task.item, task.ticked, _notes(line, lines[task.index + 1 :]))
         lines[task.index] = key
     return lines, rows
+
+
+def _notes(line: str, below: list[str]) -> tuple[str, ...]:
+    return tuple(takewhile(lambda one: _indent(one) > _indent(line), below))
 
 
 def _indent(line: str) -> int:
@@ -97,11 +101,11 @@ def _on_one_side(old: _Row | None, row: _Row, absence: Sequence[str], stands: bo
 
 
 def _closed(old: _Row | None, row: _Row, merged: MergedState) -> str:
-    """Closed stays closed. If the owner wrote on the item meanwhile, it stays in sight, ticked."""
+    """Closed stays closed. What the owner wrote meanwhile stays as a ticked task of theirs, which no close removes."""
     if not (_rewritten(old, row) or set(row.notes) - set(old.notes if old else ())):
         return ""
-    line = _ticked(row.line, True)
-    merged.conflicts.append((line, "this was closed on one machine and edited on the other, and is kept, ticked"))
+    line = re.sub(r" ?<!--\s*id=.*?-->", "", _ticked(row.line, True))
+    merged.conflicts.append((line, _CLOSED_AND_EDITED))
     return line
 
 
@@ -131,7 +135,7 @@ def _combined(old: _Row | None, ours: _Row, theirs: _Row, merged: MergedState) -
         merged.conflicts.append((line, "both machines reworded this, and both wordings are kept"))
         line += f"{line[: line.index(']') + 1]} {escape(theirs.item.text)}\n"
     elif ticked and not worded.ticked and _rewritten(old, worded):
-        _closed(old, replace(worded, line=line), merged)
+        merged.conflicts.append((line, _CLOSED_AND_EDITED))
     return line
 
 
