@@ -84,7 +84,7 @@ class Decoder:
         decode, tick_s = stream.codec_context.decode, float(stream.time_base or 0)
         jitter_s = 0.001 if container.format.name == "flac" else _JITTER_S
         now_s, origin_s, broken = 0.0, None, False
-        for packet in _packets(container, stream):
+        for packet in self._packets(container, stream):
             try:
                 frames = decode(packet)
             except av.FFmpegError:
@@ -104,7 +104,22 @@ class Decoder:
                     origin_s += gap_s
                 now_s += frame.samples / frame.sample_rate
                 yield frame
-        self._cut_off = broken
+        self._cut_off |= broken
+
+    def _packets(self, container: InputContainer, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
+        """A demuxer that meets damage raises, and reads on when asked again. The time stamps then show the gap."""
+        failures = 0
+        while failures < _MAX_FAILED_READS:
+            try:
+                for packet in container.demux(stream):
+                    failures = 0
+                    yield packet
+                return
+            except av.FFmpegError as error:
+                if isinstance(error, OSError):  # The disk's fault, not the file's: a later try may get all of it.
+                    raise
+                failures += 1
+        self._cut_off = True
 
     def _note_damage(self, start_s: float, end_s: float) -> None:
         if self._damage and start_s - self._damage[-1][1] < 1:
@@ -156,19 +171,6 @@ def _mono(frame: av.AudioFrame) -> np.ndarray:
     agreement = products[products.diagonal().argmax()]
     weights = np.where(agreement < 0, -1, 1).astype(np.float32) / len(agreement)
     return np.asarray(channels @ weights)
-
-
-def _packets(container: InputContainer, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
-    """A demuxer that meets damage raises, and reads on when asked again. The time stamps then show the gap."""
-    failures = 0
-    while failures < _MAX_FAILED_READS:
-        try:
-            for packet in container.demux(stream):
-                failures = 0
-                yield packet
-            return
-        except av.InvalidDataError:
-            failures += 1
 
 
 def _speech_track(container: InputContainer) -> av.AudioStream:

@@ -28,6 +28,12 @@ class PretendCard:
         return SimpleNamespace(whisper=self._whisper, plan=plan, **nothing)
 
 
+def use_standin(speed: float, log: Path) -> None:
+    """For every worker from now on, whether this process starts it or a child does."""
+    sys.path.insert(0, str(STANDIN))
+    os.environ.update(PYTHONPATH=str(STANDIN), STANDIN_WINDOW_S=str(30 / speed), STANDIN_LOG=str(log))
+
+
 def calls(log: Path) -> list[tuple[str, int, float, float]]:
     """Step, windows, start and end of each call that the stand-in has served."""
     rows = (line.split() for line in log.read_text().splitlines())
@@ -38,8 +44,7 @@ def feed(args: Namespace, scratch: Path) -> None:
     """how busy the real worker keeps a stand-in card that does --speed seconds of windows a second"""
     scheduler = PretendCard(find_whisper(args.whisper))
     files = [scratch / name for name in make_backlog(scratch, min(args.memos, 24))]
-    sys.path.insert(0, str(STANDIN))
-    os.environ.update(STANDIN_WINDOW_S=str(30 / args.speed), STANDIN_LOG=str(scratch / "calls"))
+    use_standin(args.speed, scratch / "calls")
     audio_s = 0.0
     with Transcriber(scheduler, args.whisper, print) as transcriber:
         for path in islice(cycle(files), args.memos):

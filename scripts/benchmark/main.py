@@ -30,6 +30,8 @@ def main() -> None:
         for size, default in sizes.items():
             command.add_argument(f"--{size}", type=type(default), default=default, help=f"default: {default}")
     compare.add_options(commands.choices["compare"])
+    for name in ("growth", "long"):
+        commands.choices[name].add_argument("--standin", type=float, help="replace the model by one of this speed")
     words = sys.argv[1:]
     args = parser.parse_args(words if words and words[0] in (*BENCHMARKS, "-h", "--help") else ["compare", *words])
     with tempfile.TemporaryDirectory(prefix="ramble-bench-") as scratch:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from scripts.benchmark.feed import use_standin
 from scripts.benchmark.measure import RAMBLE, choose_model, private_environment, run, run_arguments, run_ramble
 from scripts.benchmark.memos import make_backlog, memo
 from scripts.voice import RATE
@@ -30,7 +31,7 @@ runpy.run_module("ramble", run_name="__main__")
 
 def growth(args: Namespace, scratch: Path) -> None:
     """a backlog, and one of ten times as many files"""
-    choose_model(args)
+    _choose_model(args, scratch)
     large = scratch / "large"
     make_backlog(large, 10 * args.memos)
     lengths = {path: sum(map(len, Decoder(path))) / RATE for path in sorted(large.iterdir())}
@@ -51,7 +52,7 @@ def growth(args: Namespace, scratch: Path) -> None:
 
 def long(args: Namespace, scratch: Path) -> None:
     """the memory that one long recording takes, above that of a single sentence"""
-    choose_model(args)
+    _choose_model(args, scratch)
     rng = random.Random(1)
     with _wav(scratch / "short.wav") as file:
         file.writeframes(_pcm(memo(rng, 1)[0]))
@@ -75,6 +76,13 @@ def unchanged(args: Namespace, scratch: Path) -> None:
     print(f"First run over {args.files} files: {run([*RAMBLE, *arguments], environment).seconds:.1f} s", flush=True)
     print("Later runs:", ", ".join(f"{run([*RAMBLE, *arguments], environment).seconds:.2f} s" for _ in range(3)))
     print(run([sys.executable, "-c", _OBSERVED, *arguments], environment).output.splitlines()[-1])
+
+
+def _choose_model(args: Namespace, scratch: Path) -> None:
+    choose_model(args)
+    if args.standin:
+        print(f"A stand-in of {args.standin:g}x takes the model's place.")
+        use_standin(args.standin, scratch / "calls")
 
 
 def _wav(path: Path) -> wave.Wave_write:
