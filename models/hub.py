@@ -2,19 +2,30 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from models.errors import ModelError
 
 
 def hub_file(repo: str, filename: str) -> Path:
-    """One file, kept in the hub's usual cache."""
+    """One file, kept in the hub's usual cache. A link to it in ours saves importing the library next time."""
+    link = user_cache_path("ramble") / "hub" / repo / filename
+    if link.exists():
+        return link
     with _hub(repo):
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         cached = try_to_load_from_cache(repo, filename)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repo, filename))
+        path = Path(cached if isinstance(cached, str) else hf_hub_download(repo, filename))
+    with suppress(OSError):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        if not link.exists():
+            link.unlink(missing_ok=True)
+            link.symlink_to(path.absolute())
+    return path
 
 
 def list_files(repo: str) -> list[str]:

@@ -41,7 +41,8 @@ def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False)
                 c.item for r in ledger.revisions for c in r.changes if c.kind == "closed" and c.item.id == old.closes
             ]
             changes += [Change("reopened", item) for item in closed[-1:] if not draft.state.get(item.id)]
-            if line.makes_item and ledger.has_opened(line.id) and not draft.state.get(line.id):
+            was_item = ledger.has_opened(line.id) or any(task.item.id == line.id for task in draft.state.tasks)
+            if line.makes_item and was_item and not draft.state.get(line.id):
                 changes.append(Change("reopened", Item(line.id, line.text, ledger.recorded_at, _now())))
         return draft.revise(ledger, "fix", [line], changes)
 

@@ -13,6 +13,7 @@ from ramble.memory.state import State
 from ramble.memory.store import STATE, Memory
 from ramble.text import escape, unescape
 
+_OVERLAP_S = 0.3  # More than two hearings differ by at the edge of a sentence.
 Scrub = Callable[[str, str], str]  # From an id and the words under it, to the words that may stay.
 LedgerOf = Callable[[journal.Entry], Ledger | None]
 
@@ -53,7 +54,18 @@ def scrubber(ledger: Ledger, ids: set[str]) -> tuple[Scrub, set[str], set[str]]:
     versions = [line for revision in ledger.revisions for line in revision.lines]
     words = {text for line in versions if line.id in ids for text in (line.text, line.heard) if text} - {BLANKED}
     leaning = {line.id for line in versions if line.leans in ids}
-    return partial(_scrub, ids, leaning, words), ids | leaning, words
+    # An earlier hearing may have cut the sentences differently, and so hold the same words under another id.
+    targets = [ledger.lines[one] for one in ids if one in ledger.lines]
+    standing = {(line.id, line.text) for line in ledger.utterances}
+    earlier = {
+        (line.id, text)
+        for line in versions
+        if (line.id, line.text) not in standing
+        and any(min(line.end_s, one.end_s) - max(line.start_s, one.start_s) > _OVERLAP_S for one in targets)
+        for text in (line.text, line.heard)
+        if text
+    }
+    return partial(_scrub, ids, leaning, words, earlier), ids | leaning | {one for one, _ in earlier}, words
 
 
 def scrubbed(name: str, ledger_of: LedgerOf, scrub: Scrub, text: str) -> str:
@@ -82,8 +94,10 @@ def _markdown(memory: Memory) -> list[str]:
     return [path.relative_to(memory.root).as_posix() for path in paths if not path.name.startswith(".")]
 
 
-def _scrub(ids: set[str], leaning: set[str], words: set[str], owner_id: str, text: str) -> str:
-    if owner_id in ids:
+def _scrub(
+    ids: set[str], leaning: set[str], words: set[str], earlier: set[tuple[str, str]], owner_id: str, text: str
+) -> str:
+    if owner_id in ids or (owner_id, text) in earlier:
         return BLANKED
     for sentence in sorted(words, key=len, reverse=True) if owner_id in leaning else []:
         text = text.replace(f"{sentence} ", f"{BLANKED} ", 1)

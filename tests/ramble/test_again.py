@@ -6,6 +6,8 @@ import pytest
 
 from capture import typed
 from ramble.memory import corrections
+from ramble.memory.check import check
+from ramble.memory.forget import forget
 from ramble.task import Task
 from transcribe import Transcript, Utterance
 
@@ -73,3 +75,12 @@ def test_a_corrected_route_outlasts_new_words(owner, hear):
     hear((0, 2, "Note to self, it rained."))
     assert owner.utterances() == [("state", "Note to self, it rained.")]
     assert owner.live() == ["Note to self, it rained."]
+
+
+def test_forget_reaches_an_earlier_hearing_that_cut_the_sentences_differently(owner, hear):
+    hear((0, 6, "Note to self, it reigned and zebedee sang."))
+    _, sang = hear((0, 3, "Note to self, it rained."), (3.5, 6, "Note to self, Zebedee sang.")).lines
+    forget(owner.memory, sang, lambda *_: None)
+    assert b"ebedee" not in b"".join(owner.files().values())
+    assert owner.utterances() == [("journal", "Note to self, it rained.")]
+    assert check(owner.memory) == []

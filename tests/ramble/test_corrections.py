@@ -189,3 +189,14 @@ def test_forget_reaches_a_paragraph_that_was_edited_by_hand(owner):
     day = owner.repo / "journal/2026-03-14.md"
     day.write_text(day.read_text().replace("all night", "till dawn"))
     assert forget(owner.memory, sang, lambda *_: None).still_in == ["journal/2026-03-14.md:5"]
+
+
+def test_fix_brings_back_an_item_that_has_notes_under_it(owner):
+    (stamps,) = owner.say(STAMPS).lines
+    state = owner.repo / "state.md"
+    state.write_text(state.read_text().replace(" -->\n", " -->\n  second class\n", 1))
+    before = state.read_text()
+    for route, live in (("journal", []), ("state", [STAMPS])):
+        corrections.fix(owner.memory, stamps, route)
+        assert owner.live() == live
+    assert state.read_text() == before
