@@ -43,7 +43,7 @@ class Opinion:
     @property
     def leaning(self) -> Floats:
         """Rough chances of journal, state and discard."""
-        journal, state, discard, leans, closes, repeats, near_miss = softmax(self.scores[: len(Kind)] / 2)
+        journal, state, discard, leans, closes, repeats, near_miss = softmax(self.scores[: len(Kind)] * np.float32(0.5))
         return np.array([journal + closes + near_miss, state + leans + repeats, discard])
 
 

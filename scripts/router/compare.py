@@ -1,6 +1,6 @@
 """Compares embedding models as the router's base: python -m scripts.router.compare [MODEL...]
 
-Most are not published as ONNX beside their weights, so all run here in numpy, under one simple classifier.
+All but the shipped one run in numpy from their safetensors, and all under one simple classifier.
 """
 
 import json

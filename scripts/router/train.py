@@ -17,22 +17,20 @@ FOLDS = 4
 def main():
     parser = argparse.ArgumentParser(prog="scripts/train-router", description=__doc__)
     parser.add_argument("--validate", action="store_true", help="also print the cross-validated scores")
-    parser.add_argument("--by-file", action="store_true", help="hold out whole files, print scores, write nothing")
     arguments = parser.parse_args()
 
     files = {path.stem: read_set(path) for path in sorted(MEMOS.glob("*.jsonl"))}
     memos = [memo for file in files.values() for memo in file]
-    folds = list(files.values()) if arguments.by_file else [memos[n::FOLDS] for n in range(FOLDS)]
+    folds = [memos[n::FOLDS] for n in range(FOLDS)]
     classifiers = []
     for number, fold in enumerate(folds, 1):
         print(f"Fitting without fold {number} of {len(folds)}", flush=True)
         rest = [memo for other in folds if other is not fold for memo in other]
         classifiers.append(Classifier(unpack(pack(fit_opinions(rest)))))
     upper = fit_upper(folds, classifiers)
-    if not arguments.by_file:
-        np.savez_compressed(WEIGHTS, **pack(fit_opinions(memos)), **upper)
-        print(f"Wrote {WEIGHTS.name} from {sum(len(memo.sentences) for memo in memos)} sentences", flush=True)
-    if arguments.validate or arguments.by_file:
+    np.savez_compressed(WEIGHTS, **pack(fit_opinions(memos)), **upper)
+    print(f"Wrote {WEIGHTS.name} from {sum(len(memo.sentences) for memo in memos)} sentences", flush=True)
+    if arguments.validate:
         validate.report(files, folds, classifiers)
 
 
