@@ -15,8 +15,8 @@ NOISE_S = 3.0  # The room's own level is that of the quietest frame in this long
 GAP_S = 0.09  # The shortest silence that is surely between two words.
 # A stretch this long is cut at a pause that long. Short stretches leave little to do at release, but each costs
 # Whisper a whole window.
-CUT_AT = ((0.0, 0.9), (4.0, 0.3), (8.0, GAP_S))
-LONGEST_S = 14.0  # Without any pause, the quietest moment of the last few seconds has to do.
+CUT_AT = ((0.0, 0.9), (4.0, 0.3), (6.0, GAP_S))
+LONGEST_S = 12.0  # Without any pause, the quietest moment of the last few seconds has to do.
 
 
 class Ear:

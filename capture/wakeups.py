@@ -32,11 +32,6 @@ class Wakeups:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    @property
-    def hears_events(self) -> bool:
-        """False while only the timer is left: the inbox is missing, or the system has no watches to spare."""
-        return self._observer is not None
-
     def wait(self, timeout_s: float) -> bool:
         """True as soon as a scan is due, false after `timeout_s`."""
         deadline = time.monotonic() + timeout_s
@@ -84,7 +79,7 @@ class Wakeups:
         try:
             observer.schedule(Handler(), str(inbox), recursive=True, event_filter=kinds)
             observer.start()
-        except OSError:
+        except OSError:  # No watches to spare. The timer is left, and tries again.
             return None
         return observer
 

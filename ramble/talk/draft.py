@@ -11,15 +11,17 @@ from itertools import chain, pairwise
 
 from transcribe import Transcript, Utterance, sentences
 
-OPEN_S = 15.0  # With the longest stretch after it, this still fits one window.
+OPEN_S = 8.0  # A longer sentence is not heard again: each of its words would add to the wait at release.
 SLACK_S = 0.1  # How far a word's time may be from the silence beside it.
-LONG_PAUSE_S = 1.5
+BREATH_S, LONG_PAUSE_S = 0.3, 1.5  # Sentences are seldom closer, and one sentence's words seldom further apart.
+RUN_ON_S = 30.0
 
 
 class Draft:
     def __init__(self) -> None:
         self.start_s = 0.0  # Where the next stretch begins.
         self.heard_s = 0.0  # Where the last one ended.
+        self._at_cut = False  # Whether `start_s` is a mere pause, rather than a sentence's end that Whisper heard.
         self._settled: list[Utterance] = []
         self._open: list[Utterance] = []
         self._warnings: dict[float, list[str]] = {}  # By where the stretch began, so hearing it again replaces them.
@@ -28,7 +30,7 @@ class Draft:
 
     @property
     def utterances(self) -> list[Utterance]:
-        return _rejoined(self._settled, self._open)
+        return self._after_settled(self._open)
 
     @property
     def language(self) -> str | None:
@@ -49,7 +51,8 @@ class Draft:
         self._open = found or self._open  # Words heard once are not given up because a second hearing missed them.
         for count, (before, after) in reversed(list(enumerate(pairwise(found), 1))):
             if seam_s := _seam(before, after, gaps):
-                self._settled, self._open, self.start_s = _rejoined(self._settled, found[:count]), found[count:], seam_s
+                self._settled, self._open = self._after_settled(found[:count]), found[count:]
+                self.start_s, self._at_cut = seam_s, False
                 break
         if not found or end_s - self._open[0].start_s > OPEN_S:
             self.settle()
@@ -57,11 +60,15 @@ class Draft:
     def settle(self) -> None:
         """Takes the open words as they are: nothing before this point is heard again."""
         self._settled, self._open, self.start_s = self.utterances, [], self.heard_s
+        self._at_cut = True
 
     def transcript(self, losses: Sequence[str]) -> Transcript:
         warnings = (*losses, *chain.from_iterable(self._warnings.values()))
         said = tuple(self.utterances)
         return Transcript(said, self.language, round(self.heard_s, 2), *self._made_by, warnings, whole=not losses)
+
+    def _after_settled(self, later: list[Utterance]) -> list[Utterance]:
+        return _rejoined(self._settled, later) if self._at_cut else self._settled + later
 
 
 def _seam(before: Utterance, after: Utterance, gaps: Sequence[tuple[float, float]]) -> float | None:
@@ -83,8 +90,11 @@ def _rejoined(earlier: list[Utterance], later: list[Utterance]) -> list[Utteranc
 
 
 def _goes_on(first: Utterance, second: Utterance) -> bool:
-    if first.doubtful or second.doubtful or second.start_s - first.end_s >= LONG_PAUSE_S:
+    pause_s = second.start_s - first.end_s
+    if first.doubtful or second.doubtful or pause_s >= LONG_PAUSE_S:
         return False
-    if first.end_s - first.start_s > 2 * OPEN_S:  # Speech that Whisper gives no full stops must not become one line.
+    if first.end_s - first.start_s > RUN_ON_S:  # Speech that Whisper gives no full stops must not become one line.
         return False
-    return second.text[:1].islower() or len(sentences(f"{first.text.split()[-1]} {second.text.split()[0]}")) == 1
+    if second.text[:1].islower() or (pause_s < BREATH_S and first.text.endswith(".")):
+        return True
+    return len(sentences(f"{first.text.split()[-1]} {second.text.split()[0]}")) == 1

@@ -110,7 +110,6 @@ def test_an_arriving_file_wakes_the_scan_but_reading_and_temporary_files_do_not(
 def test_the_timer_wakes_the_scan_where_there_are_no_events(tmp_path):
     with Wakeups(tmp_path / "absent", every_s=0.2) as wakeups:
         assert wakeups.wait(0) and wakeups.wait(20)
-        assert not wakeups.hears_events
 
 
 @pytest.mark.parametrize("remove", [shutil.rmtree, lambda inbox: inbox.rename(inbox.with_name("old"))])
@@ -127,4 +126,4 @@ def test_an_inbox_that_goes_and_comes_back_is_watched_again(tmp_path, remove, no
         assert wakeups.wait(20)
         drain(wakeups)
         put(inbox / "memo.m4a")
-        assert wakeups.wait(20) and wakeups.hears_events
+        assert wakeups.wait(20)

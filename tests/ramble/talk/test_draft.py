@@ -35,6 +35,13 @@ def test_a_sentence_too_long_to_hear_again_is_rejoined_by_its_text():
     assert draft.utterances == [whole, Utterance(18.2, 19.2, "She will.")]
 
 
+def test_a_full_stop_at_a_mere_breath_is_dropped_only_where_the_take_was_cut():
+    draft = Draft()
+    draft.add(stretch((0, 9, "We gave it to.")), 9.1, [])
+    draft.add(stretch((0.1, 1, "Anna."), (1.2, 2, "She smiled.")), 12, [(10.1, 10.3)])
+    assert texts(draft) == ["We gave it to Anna.", "She smiled."]
+
+
 def test_words_once_heard_outlive_a_second_hearing_that_finds_none():
     draft = Draft()
     draft.add(stretch((0.5, 2, "Buy milk.")), 3, [])
