@@ -7,8 +7,7 @@ import wave
 
 import pytest
 
-from ramble.talk.control import re
-import socket_path
+from ramble.talk.control import socket_path
 from scripts.voice import speak
 from tests.capture.virtual_microphone import pcm, until
 
