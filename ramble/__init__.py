@@ -3,33 +3,31 @@
 Each function imports what it needs as it is called, so that the command line starts at once.
 """
 
-import logging
+import contextlib
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from models.errors import ModelError
 from ramble.errors import RambleError
 
-__all__ = ["ModelError", "RambleError", "add", "log", "run", "state"]
+if TYPE_CHECKING:
+    from ramble.pipeline import Pipeline
+
+__all__ = ["RambleError", "add", "log", "run", "state"]
 
 
 def run(*paths: str | Path, **settings: Any) -> list[str]:
     """Files recordings (default: the inbox), and returns a message for each problem."""
-    from ramble.config import load
-    from ramble.pipeline import Pipeline
-
-    with Pipeline(load(**settings), logging.getLogger(__name__).warning) as pipeline:
+    with _pipeline(settings) as pipeline:
         return pipeline.run(pipeline.sources([Path(path) for path in paths])).problems
 
 
 def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str, Any]]:
     """Files typed text, and returns its utterances as `log` would."""
-    from ramble.config import load
-    from ramble.pipeline import Pipeline
     from ramble.views import utterance_record
 
-    with Pipeline(load(**settings), logging.getLogger(__name__).warning) as pipeline:
+    with _pipeline(settings) as pipeline:
         ledger = pipeline.add(text, at).ledger
     return [utterance_record(ledger, line) for line in ledger.utterances]
 
@@ -49,3 +47,18 @@ def state(**settings: Any) -> list[dict[str, Any]]:
     from ramble.views import item_record
 
     return [item_record(item) for item in load(**settings).memory().state().live]
+
+
+@contextlib.contextmanager
+def _pipeline(settings: dict[str, Any]) -> Iterator["Pipeline"]:
+    import logging
+
+    from models import ModelError
+    from ramble.config import load
+    from ramble.pipeline import Pipeline
+
+    try:
+        with Pipeline(load(**settings), logging.getLogger(__name__).warning) as pipeline:
+            yield pipeline
+    except ModelError as error:
+        raise RambleError(str(error)) from error

@@ -6,7 +6,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from ramble.memory import Ledger, Line
-from ramble.memory.ledger import FORGOTTEN, OWNER, PRIVATE, ROUTES, WAITING, WITHDRAWN
+from ramble.memory.ledger import FORGOTTEN, MARKDOWN, OWNER, PRIVATE, ROUTES, WAITING, WITHDRAWN
 from ramble.memory.state import State
 
 _SLACK_S = 0.3  # Two hearings put the edge of a sentence this far apart.
@@ -46,8 +46,16 @@ def superseding(
     return changed
 
 
+def last_filed(ledger: Ledger) -> list[Line]:
+    """The lines that stand or, if the filing was undone, those that stood before. What is forgotten stays so."""
+    lines = ledger.lines
+    if ledger.undone and (undos := [revision for revision in ledger.revisions if revision.action == "undo"]):
+        lines = ledger.before(undos[-1]) | {one.id: one for one in lines.values() if one.route == FORGOTTEN}
+    return [line for line in lines.values() if line.route != WITHDRAWN]
+
+
 def as_waiting(line: Line) -> Line:
-    if not line.text or line.doubtful or line.route in (PRIVATE, FORGOTTEN):
+    if not line.text or line.doubtful or line.by == MARKDOWN:
         return line
     return replace(line, route=WAITING, closes=None, repeats=None, leans=None)
 
@@ -92,7 +100,9 @@ def _choose(olds: list[Line], news: list[Line], state: State) -> list[Line]:
     heir = (items or olds)[0]
     public = [line for line in news if line.route != PRIVATE]
     best = max(public, key=lambda line: SequenceMatcher(None, heir.text, line.text).ratio(), default=None)
-    gone = [replace(line, route=WITHDRAWN) for line in olds if line is not heir or best is None]
+    gone = [
+        Line(line.id, line.start_s, line.end_s, WITHDRAWN, line.by) for line in olds if line is not heir or best is None
+    ]
     return gone + [replace(line, id=heir.id) if line is best else line for line in news]
 
 

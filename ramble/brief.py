@@ -111,7 +111,7 @@ def _handoff(memory: Memory) -> Iterator[Section]:
 def _live(memory: Memory) -> Iterator[Section]:
     tasks = [task for task in memory.state().tasks if not task.ticked and task.item.text]
     tasks.sort(key=lambda task: (not task.item.pinned, -(at.timestamp() if (at := task.item.last_mentioned) else 0)))
-    rows = [_quote(f"{STATE}:{task.index + 1} {task.item.id}", task.item.text) for task in tasks]
+    rows = [_quote(f"{STATE}:{task.line} {task.item.id}", task.item.text) for task in tasks]
     yield Section("Live", rows, "`ramble state` lists them all.", "Nothing.")
 
 

@@ -6,13 +6,15 @@ from functools import cached_property
 
 from models import LlmUnavailable
 from ramble import again, audio
-from ramble.lines import corrected, line_ids, read_aloud, routed, unrouted
-from ramble.memory import Draft, Ledger, Line, Revision
+from ramble.lines import corrected, routed, unrouted
+from ramble.memory import Draft, Item, Ledger, Line, Revision
 from ramble.memory.corrections import lessons
 from ramble.memory.ledger import FORGOTTEN, PRIVATE, WITHDRAWN, fingerprint_facts
+from ramble.notes import Notes
 from ramble.task import Task
 from ramble.workbench import Workbench
 from route import Correction, Route, Router, choose_router
+from route.commands import command
 from transcribe import Utterance
 
 
@@ -50,6 +52,7 @@ class Clerk:
         if self.no_router:
             return self.hold(task)
         task.facts |= _heard_by(task)
+        self._warn_of_surprises(task)
         if self.batch and _day_ends(self.batch[-1], task):
             self._ahead.prune()
         self._revise(self._ahead, task, prune=False)
@@ -58,7 +61,8 @@ class Clerk:
     def hold(self, task: Task) -> None:
         """Keeps a new transcript for a later run to route. Anything else that run will find by itself."""
         if not task.ledger.revisions and task not in self.batch:
-            task.action, task.lines, task.facts = "heard", self._fresh_lines(task), _heard_by(task)
+            task.action, task.facts = "heard", _heard_by(task)
+            task.lines = self._fresh_lines(task)
             self.batch.append(task)
 
     def file(self) -> list[tuple[Task, Filed | None]]:
@@ -102,7 +106,9 @@ class Clerk:
         language = task.transcript.language if task.transcript else ledger.fact("language")
 
         def route(lines: Sequence[Line]) -> list[Line]:
-            lines = routed(lines, ahead.state.live, ledger.recorded_at, language, self._router, self._settings.phrases)
+            lines = routed(
+                lines, self._items(task, ahead), ledger.recorded_at, language, self._router, self._settings.phrases
+            )
             routers = sorted({line.by for line in lines if line.by.startswith(("embedded", "ollama"))})
             task.facts |= {"router": ",".join(routers) or "none", "fallback": self._fallbacks(task, routers)}
             return lines
@@ -112,12 +118,26 @@ class Clerk:
         if task.action == "continued":
             _, old, private = again.resume_point(ledger)
             return again.superseding(ledger, old, self._fresh_lines(task, private), ahead.state, route)
-        standing = [line for line in ledger.lines.values() if line.route != WITHDRAWN]
         if task.transcript:
+            standing = [line for line in ledger.lines.values() if line.route != WITHDRAWN]
             return again.superseding(ledger, standing, self._fresh_lines(task), ahead.state, route)
-        old = list(ledger.before(ledger.revisions[-1]).values()) if ledger.undone else standing
-        old = [line for line in old if line.route != WITHDRAWN]
+        old = again.last_filed(ledger)
         return again.superseding(ledger, old, [self._respelled(line) for line in old], ahead.state, route)
+
+    def _items(self, task: Task, ahead: Draft) -> list[Item]:
+        """What the recording may be talking about. A late one may ask for what has been done since."""
+        # A handwritten task has no date, and is most likely newer than a recording that was filed before.
+        live = [item for item in ahead.state.live if item.since or task.action != "redo"]
+        done = self._memory.closed_after(task.ledger.recorded_at)
+        return live + [item for item in done if not ahead.state.get(item.id)]
+
+    def _warn_of_surprises(self, task: Task) -> None:
+        if any(line.route == PRIVATE for line in task.lines) and any(one.route == WITHDRAWN for one in task.lines):
+            spans = " and ".join(f"`ramble forget {line.id}`" for line in task.lines if line.route == PRIVATE)
+            self._bench.warn(f"{task.name}: words now heard as off the record were filed before. Remove them: {spans}.")
+        first = task.lines and task.action == "filed" and command(task.lines[0].text, self._settings.phrases)
+        if first and first.kind == "scratch":
+            self._bench.warn(f"{task.name}: nothing before it to scratch. `ramble undo` takes back earlier filings.")
 
     def _fallbacks(self, task: Task, routers: Sequence[str]) -> str:
         """Which models stood in for the ones that were wanted, for `redo --fallbacks`."""
@@ -135,16 +155,14 @@ class Clerk:
     def _fresh_lines(self, task: Task, private: bool = False) -> list[Line]:
         if task.transcript:
             return unrouted(task.ledger.id, task.transcript.utterances, self._settings.phrases, private)
-        assert task.recording and task.recording.text is not None
-        said = read_aloud(task.recording.text, self._bench.vocabulary())
-        mine = line_ids(task.ledger.id, said)
-        had = {
-            line_id
-            for version in task.earlier
-            for line_id, old_id in zip(mine, line_ids(version.id, said), strict=True)
-            if old_id in version.lines
-        }
-        return [line for line in unrouted(task.ledger.id, said, self._settings.phrases) if line.id not in had]
+        assert task.recording
+        lines, continues = self._notes.read(task.ledger, task.recording, self._bench.vocabulary())
+        task.facts |= {"continues": continues} if continues else {}
+        return lines
+
+    @cached_property
+    def _notes(self) -> Notes:
+        return Notes(self._memory, self._settings.phrases)
 
     @cached_property
     def _router(self) -> Router:
@@ -185,7 +203,7 @@ class Clerk:
 
 
 def _heard_by(task: Task) -> dict[str, str]:
-    facts = {"continues": task.earlier[-1].id} if task.earlier else {}
+    facts: dict[str, str] = {}
     if task.action == "continued" and task.recording:
         facts |= fingerprint_facts(task.recording.fingerprint)
     if heard := task.transcript:

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from capture import CaptureError, Found, Recording, extends, identify, scan, settle
 from ramble import audio
-from ramble.lines import line_ids, read_aloud
-from ramble.memory import Ledger, Memory
+from ramble.memory import Memory
 from ramble.memory.index import Summary
+from ramble.notes import note_name
 from ramble.task import Task
-from transcribe import Vocabulary
 
 _CACHE = "inbox-1"
 # What became of a file. A refusal costs little, and its cause may pass without the file changing, so it is retried.
 IGNORED, KNOWN, REFUSED, UNREADABLE = "ignored", "known", "refused", "unreadable"
+_FAILED = (REFUSED, UNREADABLE)
 
 
 @dataclass
@@ -64,18 +64,16 @@ class Intake:
                 others.append(recording)
                 self._in_hand[found.path] = found, recording
                 self._note(found, KNOWN, recording.fingerprint.digest)
-                look.tasks.append(replace(self.task_for(recording), size=found.size))
+                look.tasks.append(replace(self._task_for(recording), size=found.size))
         look.tasks.sort(key=lambda task: (task.ledger.recorded_at, task.name))
         return look
 
-    def task_for(self, recording: Recording) -> Task:
+    def _task_for(self, recording: Recording) -> Task:
         """A new filing, or the continuation of a copy that had stalled."""
         task = Task.new(recording)
         alike = self._memory.index.alike(recording.fingerprint)
         task.relatives = {summary.id for summary in alike}
-        if recording.text is not None:
-            task.earlier = self._earlier_versions(recording, recording.text) if recording.path else []
-        elif recording.path:
+        if recording.text is None and recording.path:
             for summary in alike:
                 if summary.ids and summary.kind == "audio" and extends(recording.path, summary.fingerprint):
                     task.ledger, task.action = self._memory.ledger(summary.path), "continued"
@@ -87,16 +85,15 @@ class Intake:
         if held and cause:
             self._note(held[0], UNREADABLE, cause)
 
-    def failures(self) -> dict[str, str]:
-        """By path, the files that could not be filed and are still there."""
-        failed = {path: row[3] for path, row in self._seen.items() if row[2] in (REFUSED, UNREADABLE)}
-        return {path: cause for path, cause in failed.items() if Path(path).exists()}
-
-    def unfiled(self, paths: Sequence[Path]) -> list[Path]:
-        """The files that the next look would have to open, less those known to fail."""
-        listing = scan(paths, skip=self._skip)
-        failed = self.failures()
-        return [one.path for one in listing.files if self._is_news(one, Look()) and not self._unchanged_in(one, failed)]
+    def survey(self, inbox: Path | None) -> tuple[list[Path], dict[str, str]]:
+        """The files that wait in the inbox, and by path the causes of those that failed: anywhere, if there is none."""
+        failed = {path: row[3] for path, row in self._seen.items() if row[2] in _FAILED}
+        if inbox is None:
+            return [], {path: cause for path, cause in failed.items() if Path(path).exists()}
+        listing = scan([inbox], skip=self._skip)
+        failed = {str(one.path): failed[str(one.path)] for one in listing.files if self._outcome(one)[0] in _FAILED}
+        waiting = [one.path for one in listing.files if self._is_news(one, Look()) and str(one.path) not in failed]
+        return waiting, failed | {str(path): cause for path, cause in listing.problems if path != inbox}
 
     def filed(self, folder: Path) -> Iterable[tuple[Path, Summary]]:
         """The files in a folder whose content has been filed."""
@@ -120,9 +117,6 @@ class Intake:
     def _outcome(self, found: Found) -> tuple[str, str]:
         size, mtime_ns, outcome, detail = self._seen.get(str(found.path), (0, 0, "", ""))
         return (outcome, detail) if (size, mtime_ns) == (found.size, found.mtime_ns) else ("", "")
-
-    def _unchanged_in(self, found: Found, paths: Iterable[str]) -> bool:
-        return str(found.path) in paths and bool(self._outcome(found)[0])
 
     def _is_news(self, found: Found, look: Look) -> bool:
         outcome, detail = self._outcome(found)
@@ -156,27 +150,22 @@ class Intake:
         if self._memory.index.find(mine.digest):
             return mine.digest
         filed = self._memory.index.alike(mine)
-        others = [other.fingerprint for other in in_hand] + [one.fingerprint for one in filed if one.source != "typed"]
         if recording.text is not None:
-            # A copy has another mtime, so only a time in the name makes the same words a new note.
+            # A copy has another mtime, so only a time in another name makes the same words a new note.
+            others: list[Recording | Summary] = [*in_hand, *(one for one in filed if one.source != "typed")]
             same = (
-                o for o in others if o.digest == mine.digest or (o.stem == mine.stem and recording.time_from != "name")
+                other.fingerprint.digest
+                for other in others
+                if other.fingerprint.stem == mine.stem
+                and (
+                    other.fingerprint.digest == mine.digest
+                    or recording.time_from != "name"
+                    or note_name(other.source) == note_name(recording.source)
+                )
             )
-            return next((other.digest for other in same), None)
+            return next(same, None)
         whole = [(other.path, other.fingerprint.digest) for other in in_hand if other.path]
         for summary in filed:
             copies = [audio.find(summary.id), *self.originals([summary.fingerprint.digest])]
             whole += [(copy, summary.fingerprint.digest) for copy in copies if copy]
         return next((digest for path, digest in whole if path != recording.path and extends(path, mine)), None)
-
-    def _earlier_versions(self, recording: Recording, text: str) -> list[Ledger]:
-        """A dictated note that grew or was edited still has its name, and at least half of its sentences."""
-        namesakes = [
-            one for one in self._memory.index.summaries if one.kind == "text" and one.source == recording.source
-        ]
-        utterances = read_aloud(text, Vocabulary()) if namesakes else []
-        return [
-            self._memory.ledger(one.path)
-            for one in namesakes
-            if 2 * len(set(line_ids(one.id, utterances)) & set(one.ids.split())) >= len(one.ids.split()) > 0
-        ]

@@ -1,5 +1,6 @@
 """From utterances to a ledger's lines: ids, privacy, and a route for each."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,15 +9,13 @@ from itertools import groupby
 
 from ramble.memory import Item, Line
 from ramble.memory.fields import make_id
-from ramble.memory.ledger import PRIVATE, WAITING
+from ramble.memory.ledger import BLANKED, FORGOTTEN, PRIVATE, WAITING
 from ramble.text import one_line
 from route import Memo, Phrases, Router, Said, decide, private
-from transcribe import Utterance, Vocabulary, sentences
+from transcribe import Utterance, Vocabulary
 
-
-def read_aloud(text: str, vocabulary: Vocabulary) -> list[Utterance]:
-    """Typed text as utterances, which have no time spans."""
-    return [corrected(Utterance(0, 0, one_line(typed)), vocabulary) for typed in sentences(text) if one_line(typed)]
+# Narrow on purpose: two tasks that are taken for one would close together.
+_SAME_TASK = re.compile(r"\b(?:do|get|have) (?:that|it|this)(?: done)? (?:by|before|on|today|tonight|tomorrow)\b", re.I)
 
 
 def corrected(utterance: Utterance, vocabulary: Vocabulary) -> Utterance:
@@ -61,28 +60,48 @@ def _line(line_id: str, said: Utterance) -> Line:
 
 def routed(
     lines: Sequence[Line],
-    live: Sequence[Item],
+    items: Sequence[Item],
     spoken_at: datetime,
     language: str | None,
     router: Router,
     phrases: Phrases,
 ) -> list[Line]:
     """The same lines, with a decision for each that was waiting."""
-    said = [Said(line.id, line.text) for line in lines if line.route == WAITING]
-    own = {line.id for line in lines}
-    items = [item for item in live if item.id not in own]
+    by_id = {line.id: line for line in lines}
+    # A line that has lost its words keeps its place, or "scratch that" would fall on the one before it.
+    blank = {line.id for line in lines if not line.text and not line.doubtful and line.route in (FORGOTTEN, "discard")}
+    said = [Said(line.id, line.text or BLANKED) for line in lines if line.route == WAITING or line.id in blank]
+    items = [item for item in items if item.id not in by_id]
     # A memo that arrives late cannot have finished what was opened, or said to be open, after it.
     newer = {item.id for item in items if item.last_mentioned and item.last_mentioned > spoken_at}
     memo = Memo(tuple(said), tuple(Said(item.id, item.text) for item in items), language)
-    by_id = {line.id: line for line in lines}
     for index, decision in enumerate(decide(memo, router, phrases)):
-        by_id[said[index].id] = replace(
-            by_id[said[index].id],
-            route=decision.route.value,
-            by=decision.by,
-            confidence=None if decision.confidence is None else round(decision.confidence, 2),
-            closes=None if decision.closes in newer else decision.closes,
-            repeats=decision.repeats,
-            leans=said[index - 1].id if decision.leans and index else None,
+        if said[index].id not in blank:
+            by_id[said[index].id] = replace(
+                by_id[said[index].id],
+                route=decision.route.value,
+                by=decision.by,
+                confidence=None if decision.confidence is None else round(decision.confidence, 2),
+                closes=None if decision.closes in newer | blank else decision.closes,
+                repeats=None if decision.repeats in blank else decision.repeats,
+                leans=said[index - 1].id if decision.leans and index else None,
+            )
+    return _one_item_each(list(by_id.values()))
+
+
+def _one_item_each(lines: list[Line]) -> list[Line]:
+    """A task and a sentence that only goes on about it make one item, the second's, which holds both."""
+    tasks = {line.id for line in lines if line.makes_item and not line.leans}
+    heirs: dict[str | None, str] = {
+        line.leans: line.id
+        for line in lines
+        if line.makes_item and line.leans in tasks and _SAME_TASK.search(line.text)
+    }
+    return [
+        replace(
+            line,
+            closes=heirs.get(line.closes, line.closes),
+            repeats=heirs.get(line.id) or heirs.get(line.repeats, line.repeats),
         )
-    return list(by_id.values())
+        for line in lines
+    ]

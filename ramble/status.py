@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 import psutil
 
+from capture.take import Take
 from ramble.config import Settings
 from ramble.health import LAST_RUN
 from ramble.intake import Intake
 from ramble.memory import Memory
 from ramble.memory.git import GitError
+from ramble.talk.session import takes_folder
 from ramble.text import count
 
 WATCHER = "watcher"
@@ -51,9 +53,9 @@ def watcher_state(memory: Memory) -> WatcherState:
 
 def gather(settings: Settings) -> Status:
     memory = settings.memory()
-    intake = Intake(memory, settings.archive)
     run, sync, backup = map(memory.files.recall, (LAST_RUN, "last-sync", "last-backup"))
-    watcher, failed = watcher_state(memory), intake.failures()
+    watcher = watcher_state(memory)
+    arrived, failed = Intake(memory, settings.archive).survey(settings.inbox)
     waiting = [summary.path for summary in memory.index.having("waiting")]
 
     attention = [f"{path} was not filed: {cause.rstrip('.')}." for path, cause in failed.items()]
@@ -66,6 +68,9 @@ def gather(settings: Settings) -> Status:
         attention.append(f"The inbox {settings.inbox} is not there.")
     if waiting:
         attention.append(f"{count(len(waiting), 'transcript')} not routed yet. `ramble run` does it, or says why not.")
+    for take in Take.left_behind(takes_folder(settings)):
+        take.close()
+        attention.append(f"The take {take.path} is safe but not filed. The next `ramble talk` files it.")
     attention += _unfinished(memory) + _failures(run=run, sync=sync, backup=backup)
 
     return Status(
@@ -76,7 +81,7 @@ def gather(settings: Settings) -> Status:
         last_filing=memory.index.last_filing(),
         last_sync=sync.get("good_at"),
         last_backup=backup.get("good_at"),
-        waiting_files=[str(path) for path in intake.unfiled([settings.inbox] if settings.inbox else [])],
+        waiting_files=[str(path) for path in arrived],
         waiting_transcripts=waiting,
         failed=failed,
         fallbacks=[run[key] for key in ("model_fallback", "router_fallback") if run.get(key)],

@@ -17,7 +17,6 @@ class Task:
     audio: Path | None = None  # What Whisper is to hear.
     size: int = 0
     urgent: bool = False
-    earlier: list[Ledger] = field(default_factory=list)  # Versions of a dictated note that were filed before.
     relatives: set[str] = field(default_factory=set)  # The filed recordings that begin the same way.
 
     transcript: Transcript | None = None

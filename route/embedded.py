@@ -1,7 +1,7 @@
 """The embedded router: turns the classifier's chances into decisions, with doubt going to the journal."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from models.embedder import Embedder, Floats
 from route.classifier import Classifier, Kind, Opinion
@@ -25,6 +25,17 @@ UNDERSTOOD = 0.5
 FLUENT = 0.8
 
 LONGEST_DISCARD_WORDS = 50
+SAME_MEANING, SAME_KIND = 0.9, 0.3
+
+
+@cache
+def _shipped() -> tuple[Classifier, Embedder]:
+    """Loaded once in a process: a watcher or a listener makes a new router for every filing."""
+    return Classifier.load(), Embedder()
+
+
+def warm_up() -> None:
+    _shipped()[1].read("")
 
 
 class EmbeddedRouter:
@@ -34,8 +45,8 @@ class EmbeddedRouter:
         classifier: Classifier | None = None,
         embedder: Embedder | None = None,
     ) -> None:
-        self._classifier = classifier or Classifier.load()
-        self._embedder = embedder or Embedder()
+        self._classifier = classifier or _shipped()[0]
+        self._embedder = embedder or _shipped()[1]
         self._lexicon = Lexicon({code: self._classifier.words(code) for code in LANGUAGES})
         self._lessons = Lessons([(self._form_opinion(one.text), one.route) for one in corrections])
         self._opinion = lru_cache(maxsize=8)(self._form_opinion)  # A sentence is also its neighbours' neighbour.
@@ -51,6 +62,7 @@ class EmbeddedRouter:
             own = min(position, 1)
             links = self._classifier.links(around[own], list(live.values())) * (familiar >= UNDERSTOOD)
             kinds = self._classifier.routes(around, own, links)
+            links[[_restates(around[own], item) for item in live.values()], 0] = 0
             route = said.route or self._lessons.ruling(said.text) or self._choose(around[own], kinds, links, familiar)
             decision = _decision(route, kinds, links, list(live))
             if decision.route is Route.STATE and not decision.repeats:
@@ -83,6 +95,12 @@ class EmbeddedRouter:
 
     def _form_opinion(self, text: str) -> Opinion:
         return self._classifier.opinion(Reading(text, self._embedder.read(text)))
+
+
+def _restates(sentence: Opinion, item: Opinion) -> bool:
+    """Nearly the item's words, and the same kind of sentence, as when a correction made an item of a report."""
+    meaning = sentence.reading.tokens.embedding @ item.reading.tokens.embedding
+    return bool(meaning > SAME_MEANING and abs(sentence.leaning - item.leaning).sum() / 2 < SAME_KIND)
 
 
 def _chances(kinds: Floats) -> dict[Route, float]:

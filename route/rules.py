@@ -6,7 +6,7 @@ from dataclasses import replace
 from route.commands import Phrases, commands
 from route.decision import Decision, Memo, Route, Router, Said
 from route.tasks import leaves_doubt, other_object, task
-from route.words import gist
+from route.words import gist, words
 
 BY_COMMAND = "command"
 
@@ -59,7 +59,7 @@ def _keep_items_true(memo: Memo, decisions: Iterable[Decision], phrases: Phrases
     live = {item.id: task(_after_commands(item.text, phrases)) for item in memo.items}
     before = ""
     for said, decision in zip(memo.utterances, decisions, strict=True):
-        leans = decision.leans and bool(gist(before))
+        leans = decision.leans and bool(gist(before)) and (decision.by != BY_COMMAND or _points_back(said.text))
         wording = task(_after_commands(f"{before} {said.text}" if leans else said.text, phrases))
         same = next((item for item, known in live.items() if known == wording), None)
         named = decision.closes or decision.repeats
@@ -82,3 +82,8 @@ def _keep_items_true(memo: Memo, decisions: Iterable[Decision], phrases: Phrases
 def _after_commands(text: str, phrases: Phrases) -> str:
     spoken = commands(text, phrases)
     return (spoken[-1].rest if spoken else "") or text
+
+
+def _points_back(text: str) -> bool:
+    """Without its phrase, "Remind me to pay Sam" looks like a fragment, so a command must show that it leans."""
+    return bool({"it", "that", "this", "them", "those", "him", "her", "there"}.intersection(words(text)))

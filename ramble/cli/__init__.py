@@ -8,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from models.errors import ModelError
 from ramble.cli.options import Flags, with_flags
 from ramble.cli.output import say, warn
 from ramble.cli.talk import answer_hotkey
@@ -81,6 +80,8 @@ def main() -> None:
     except Exception as error:
         if shared.get("debug"):
             raise
+        from models import ModelError
+
         expected = isinstance(error, RambleError | ModelError | OSError)
         surprise = f"unexpected {type(error).__name__}: {error}. Run it with --debug to see where."
         warn(f"ramble: {error if expected else surprise}")

@@ -30,7 +30,7 @@ def warn(text: str) -> None:
 
 def describe_line(line: "Line") -> str:
     absent = "(off the record)" if line.route == "private" else "(words not kept)"
-    aside = " (probably not speech)" if line.doubtful else " (already open)" if line.repeats else ""
+    aside = " (probably not speech)" if line.doubtful else f" (same item as {line.repeats})" if line.repeats else ""
     return f"  {line.id}  {line.route:<7}  {line.text or absent}{aside}"
 
 

@@ -32,7 +32,7 @@ def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False)
         if old.route not in ROUTES:
             raise RambleError(f"{old.id} is {old.route}, so it has no route to correct.")
         if not old.text and route != "discard":
-            raise RambleError(f"The words of {old.id} were not kept. `ramble redo {ledger.id}` hears them again.")
+            raise RambleError(f"The words of {old.id} were not kept. Give them to `ramble add` instead.")
         line = replace(old, route=route, by=OWNER, confidence=None, doubtful=old.doubtful and route == "discard")
         changes = []
         if not confirm:

@@ -21,9 +21,9 @@ def _apply_change(state: State, change: Change, lines: Mapping[str, Line]) -> No
     if not item.text and item.id in lines:
         item = replace(item, text=item_words(lines[item.id], lines))
     live = state.get(item.id)
-    if change.kind == "opened":
+    if change.kind == "opened" and not change.item.text:
         state.add(item)
-    elif change.kind == "reopened":
+    elif change.kind in ("opened", "reopened"):  # One that comes with its own words was on the list before.
         state.reopen(item)
     elif change.kind in ("closed", "pruned", "removed"):
         state.close(item.id)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from ramble.errors import RambleError
 from ramble.memory import journal, lookup, transcript
@@ -115,7 +116,10 @@ def _scrub_day(ledger_of: LedgerOf, scrub: Scrub, text: str) -> str:
     for span in sorted(spans, key=lambda span: -span.start):
         if (kept := scrub(span.id, span.text)) != span.text:
             text = text[: span.start] + escape(kept) + text[span.end :]
-    return "".join(_scrub_edited(scrub, row) for row in lines_of(text))
+    rows = lines_of(text)
+    # The end of a wrapped line is left as it is, and so is reported.
+    whole = [row.startswith("- ") or not above.strip() for above, row in pairwise(["", *rows])]
+    return "".join(_scrub_edited(scrub, row) if alone else row for row, alone in zip(rows, whole, strict=True))
 
 
 def _scrub_edited(scrub: Scrub, row: str) -> str:

@@ -13,7 +13,7 @@ from ramble.memory.ledger import KEPT, Ledger, Line, Revision
 from ramble.text import clock, count, escape
 
 ENTRY = re.compile(rf"^.*\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
-MARK = re.compile(rf"<!-- (?P<mark>[a-z]+)(?P<ids>(?: {ID})+) -->")
+MARK = re.compile(rf"<!--\s+(?P<mark>[a-z]+)(?P<ids>(?:\s+{ID})+)\s+-->")
 SPOKEN = ("said", "opened", "repeated")
 LABELS = {
     "opened": "Opened",
@@ -62,11 +62,13 @@ def rows(revision: Revision, before: Mapping[str, Line]) -> list[Row]:
     found = [Row("withdrawn", [(line.id, _where(line, before)) for line in gone])] if gone else []
 
     opened = {change.item.id for change in revision.changes if change.kind == "opened"}
+    leaned_on = {(line.leans, line.id) for line in changed}
     previous = None
     for line in changed:
         if line.route not in KEPT:
             continue
-        mark = "opened" if line.id in opened else "repeated" if line.repeats else "said"
+        again = line.repeats and (line.id, line.repeats) not in leaned_on
+        mark = "opened" if line.id in opened else "repeated" if again else "said"
         if mark == "said" and previous and _runs_on(found[-1], line.start_s - previous.end_s):
             found[-1].parts.append((line.id, line.text))
         else:
@@ -143,6 +145,14 @@ class Span:
     superseded: bool
 
 
+def _find(words: str, text: str, start: int, end: int) -> tuple[int, int] | None:
+    """An editor may have wrapped the words. Looking for them as they were comes first only because it is quicker."""
+    if (place := text.find(words, start, end)) >= 0:
+        return place, place + len(words)
+    wrapped = re.compile(r"\s+".join(map(re.escape, words.split()))).search(text, start, end)
+    return wrapped.span() if wrapped else None
+
+
 def spans(text: str, entry: Entry, ledger: Ledger) -> Iterator[Span]:
     """The words in an entry that are still as ramble wrote them."""
     told = {revision.id: rows(revision, before) for revision, before in ledger.history()}
@@ -150,16 +160,16 @@ def spans(text: str, entry: Entry, ledger: Ledger) -> Iterator[Span]:
     later = order[order.index(entry.id) + 1 :] if entry.id in told else []
     withdrawn = {part[0] for other in later for row in told[other] if row.mark == "withdrawn" for part in row.parts}
 
-    flat = text[entry.start : entry.end].replace("\n", " ")  # An editor may have wrapped the paragraphs.
-    marks = [(match, match["ids"].split()) for match in MARK.finditer(flat)]
+    body = text[entry.start : entry.end]
+    marks = [(match, match["ids"].split()) for match in MARK.finditer(body)]
     for row in told.get(entry.id, []):
         for (above, _), (match, ids) in pairwise(marks):
             if match["mark"] != row.mark or ids[0] != row.parts[0][0]:
                 continue
-            label = flat.find(f"- {LABELS[row.mark]}: ", above.end(), match.start()) if row.mark in LABELS else -1
-            cursor = flat.index(":", label) if label >= 0 else above.end()
+            label = body.find(f"- {LABELS[row.mark]}: ", above.end(), match.start()) if row.mark in LABELS else -1
+            cursor = body.index(":", label) if label >= 0 else above.end()
             for part_id, words in row.parts:
-                if (start := flat.find(escape(words), cursor, match.start())) >= 0:
-                    cursor = start + len(escape(words))
+                if place := _find(escape(words), body, cursor, match.start()):
+                    start, cursor = place
                     superseded = row.mark in SPOKEN and part_id in withdrawn
                     yield Span(part_id, row.mark, words, entry.start + start, entry.start + cursor, superseded)

@@ -19,6 +19,7 @@ WITHDRAWN = "withdrawn"
 FORGOTTEN = "forgotten"
 
 OWNER = "owner"
+MARKDOWN = "markdown"  # Who decides that a note's heading or ticked task is no item.
 BLANKED = "(forgotten)"
 
 ChangeKind = Literal["opened", "reopened", "reworded", "mentioned", "pinned", "unpinned", "closed", "pruned", "removed"]

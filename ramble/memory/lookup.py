@@ -44,20 +44,19 @@ def recording(memory: Memory, wanted: str) -> Ledger:
 
 
 def item(live: Sequence[Item], wanted: str) -> Item:
-    """By id, else by its very words, else by words that begin some of its own."""
+    """By id, else by its very words, else by some of them."""
     start, words = wanted.strip().lower(), _words(wanted)
     found = (
         [one for one in live if len(start) >= SHORTEST_ID and one.id.startswith(start)]
         or [one for one in live if _words(one.text) == words][:1]
         or [one for one in live if words and all(word in _words(one.text) for word in words)]
-        or [one for one in live if words and all(f" {word}" in f" {' '.join(_words(one.text))}" for word in words)]
     )
     _one(wanted, "live item", [f"{one.id} ({one.text})" for one in found], "`ramble state` lists them")
     return found[0]
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    return [word.removesuffix("s") for word in re.findall(r"\w+", text.casefold())]
 
 
 def _one(wanted: str, kind: str, names: Sequence[str], hint: str) -> None:

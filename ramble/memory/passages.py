@@ -87,11 +87,12 @@ def read(memory: Memory, path: str) -> list[Passage]:
 
     found = []
     ours = set(scaffold.templates().get(path, "").splitlines())
-    for task in State("\n".join(rows)).tasks if path == STATE else []:
+    state = State("\n".join(rows) if path == STATE else "")
+    for task in state.tasks:
         item = task.item
-        ours.add(rows[task.index])
+        ours.update(state.rows[task.index].splitlines())
         if item.since is None or item.reworded:  # Otherwise the journal has these very words.
-            found.append(replace(origin, line=task.index + 1, text=item.text, at=item.since or origin.at, id=item.id))
+            found.append(replace(origin, line=task.line, text=item.text, at=item.since or origin.at, id=item.id))
     text = "\n".join("" if row in ours else row for row in rows)
     found += [one for stretch in _untaken(text) for _, one in _sentences(text, *stretch, origin)]
     return sorted((one for one in found if _says_something(one.text)), key=lambda one: one.line)

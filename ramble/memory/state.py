@@ -12,8 +12,8 @@ from ramble.text import escape, unescape
 ANCHOR = "<!-- ramble adds new items above this line -->"
 BLANK = f"# State\n\nWhat is live. Tick, delete, reword or add tasks as you like.\n\n{ANCHOR}\n"
 
-_TASK = re.compile(r"(?P<lead>\ufeff?\s*(?:[-*+]|\d+[.)])\s*\[)(?P<box> ?[xX✓✔/-]? ?)\](?!\()\s*(?P<rest>\S.*)")
-_COMMENT = re.compile(rf"<!--\s*id={ID}\b(.*?)-->")
+_TASK = re.compile(r"(?P<lead>\ufeff?\s*(?:[-*+]|\d+[.)])\s*\[)(?P<box> ?[xX✓✔/-]? ?)\](?!\()\s*(?P<rest>\S(?s:.*))")
+_COMMENT = re.compile(rf"<!--\s*id={ID}\b([^<>]*?)-->")
 _FENCE = re.compile(r"\s*(```|~~~)[^`]*$")
 _KNOWN = ("id", "since", "mentioned", "words", "pinned")
 
@@ -42,7 +42,8 @@ class Task:
     """An item where it stands in the file."""
 
     item: Item
-    index: int
+    index: int  # Among the rows.
+    line: int  # In the file, from 1.
     ticked: bool
 
 
@@ -73,20 +74,33 @@ def _read_item(rest: str) -> Item:
     return Item(fields["id"], text, since, mentioned, "pinned" in fields, fields.get("words") != _checksum(text))
 
 
+def _rows(text: str) -> list[str]:
+    """The lines, but with an item that an editor has wrapped as one row, up to its comment."""
+    rows: list[str] = []
+    start = None
+    for line in lines_of(text):
+        start = len(rows) if _TASK.match(line) else start if line.strip() else None
+        rows.append(line)
+        if start is not None and _COMMENT.search(joined := "".join(rows[start:])):
+            rows[start:], start = [joined], None
+    return rows
+
+
 class State:
     def __init__(self, text: str) -> None:
-        self._lines = lines_of(text if text.strip() else BLANK)
+        self.rows = _rows(text if text.strip() else BLANK)
         self._tasks: list[Task] | None = None
 
     @property
     def text(self) -> str:
-        return "".join(self._lines)
+        return "".join(self.rows)
 
     @property
     def tasks(self) -> list[Task]:
         if self._tasks is None:
             self._tasks, taken, fenced = [], set[str](), False
-            for index, line in enumerate(self._lines):
+            number = 1
+            for index, line in enumerate(self.rows):
                 fenced ^= bool(_FENCE.match(line))
                 # A fence that was never closed must not hide ramble's own items.
                 if (match := _TASK.match(line)) and (not fenced or _COMMENT.search(line)):
@@ -94,7 +108,8 @@ class State:
                     if item.id in taken:  # A line that was copied to start a new task.
                         item = _handwritten(item.text)
                     taken.add(item.id)
-                    self._tasks.append(Task(item, index, match["box"].strip() not in ("", "/")))
+                    self._tasks.append(Task(item, index, number, match["box"].strip() not in ("", "/")))
+                number += line.count("\n") or 1
         return self._tasks
 
     @property
@@ -121,21 +136,21 @@ class State:
         if any(task.item.id == item.id for task in self.tasks):
             return
         line = f"- [ ] {escape(item.text)} {_comment(item, {})}\n" if item.since else f"- [ ] {escape(item.text)}\n"
-        anchor = next((index for index, old in enumerate(self._lines) if old.strip() == ANCHOR), None)
+        anchor = next((index for index, old in enumerate(self.rows) if old.strip() == ANCHOR), None)
         if anchor is None:
-            return self._splice(0, len(self._lines), *lines_of(appended(self.text, f"\n{line}{ANCHOR}\n")))
+            return self._splice(0, len(self.rows), *_rows(appended(self.text, f"\n{line}{ANCHOR}\n")))
         for task in reversed(self.tasks):
             newer = task.item.since and item.since and task.item.since > item.since
-            if newer and task.index == anchor - 1 and not self._lines[task.index][0].isspace():
+            if newer and task.index == anchor - 1 and not self.rows[task.index][0].isspace():
                 anchor -= 1
-        self._splice(anchor, anchor, line.replace("\n", newline_of(self._lines[0])))
+        self._splice(anchor, anchor, line.replace("\n", newline_of(self.rows[0])))
 
     def update(self, item: Item) -> None:
         """Stores a live item's dates and pin, and its words unless they are the owner's."""
         task = self._find(item.id, ticked=False)
         if task is None or task.item.since is None:
             return
-        line = self._lines[task.index]
+        line = self.rows[task.index]
         match, comment = _TASK.match(line), _COMMENT.search(line)
         assert match and comment
         unknown = {key: value for key, value in read_fields(comment[1]).items() if key not in _KNOWN}
@@ -145,9 +160,9 @@ class State:
         self._splice(task.index, task.index + 1, before + _comment(item, unknown) + line[comment.end() :])
 
     def close(self, item_id: str) -> None:
-        """Removes ramble's own line, ticked or not. A handwritten task, or one with notes, is ticked."""
+        """Removes ramble's own line, ticked or not. One that holds the owner's writing, or has notes, is ticked."""
         if task := self._find(item_id, ticked=False):
-            if task.item.since is None or self.has_notes(task.index):
+            if task.item.since is None or task.item.reworded or self.has_notes(task.index):
                 self._mark(task, "x")
             else:
                 self.erase(item_id)
@@ -163,11 +178,11 @@ class State:
     def erase(self, item_id: str) -> None:
         """Removes an item's line, ticked or not."""
         for task in reversed([task for task in self.tasks if task.item.id == item_id]):
-            self._splice(task.index, task.index + 1, *(["\ufeff"] if self._lines[task.index][0] == "\ufeff" else []))
+            self._splice(task.index, task.index + 1, *(["\ufeff"] if self.rows[task.index][0] == "\ufeff" else []))
 
     def overwrite(self, task: Task, text: str) -> None:
         """Replaces an item's words, whoever wrote them."""
-        line = self._lines[task.index]
+        line = self.rows[task.index]
         match = _TASK.match(line)
         assert match
         rest = f"{escape(text)} {_comment(replace(task.item, text=text), {})}"
@@ -177,15 +192,15 @@ class State:
         return next((task for task in self.tasks if task.item.id == item_id and task.ticked == ticked), None)
 
     def has_notes(self, index: int) -> bool:
-        line, below = self._lines[index], "".join(self._lines[index + 1 : index + 2])
+        line, below = self.rows[index], "".join(self.rows[index + 1 : index + 2])
         return bool(below.strip()) and len(below) - len(below.lstrip()) > len(line) - len(line.lstrip())
 
     def _mark(self, task: Task, box: str) -> None:
-        line = self._lines[task.index]
+        line = self.rows[task.index]
         match = _TASK.match(line)
         assert match
         self._splice(task.index, task.index + 1, match["lead"] + box + line[match.end("box") :])
 
     def _splice(self, start: int, end: int, *lines: str) -> None:
-        self._lines[start:end] = lines
+        self.rows[start:end] = lines
         self._tasks = None

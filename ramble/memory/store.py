@@ -4,9 +4,12 @@ import contextlib
 import fcntl
 import os
 import time
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from ramble.errors import RambleError
@@ -19,9 +22,10 @@ from ramble.memory.jj import Jujutsu, is_colocated
 from ramble.memory.ledger import Ledger, Revision
 from ramble.memory.merge import landing
 from ramble.memory.messages import commit_message
-from ramble.memory.state import State
+from ramble.memory.state import Item, State
 
 STATE = "state.md"
+_CLOSINGS = 30  # How many later recordings that closed something are read for a late one.
 
 
 class Memory:
@@ -56,6 +60,19 @@ class Memory:
         for summary in self.index.summaries:
             if since is None or summary.recorded >= since.timestamp():
                 yield self.ledger(summary.path)
+
+    def closed_after(self, time: datetime) -> list[Item]:
+        """Items that were live then and have been closed since, each as if last mentioned when it was closed."""
+        summaries = self.index.summaries
+        later = summaries[bisect_right(summaries, time.timestamp(), key=lambda one: one.recorded) :]
+        closing = islice((one for one in later if any(kind == "closed" for *_, kind in one.items)), _CLOSINGS)
+        return [
+            replace(change.item, mentioned=ledger.recorded_at)
+            for ledger in (self.ledger(summary.path) for summary in closing)
+            for revision in ledger.revisions
+            for change in revision.changes
+            if change.kind == "closed" and change.item.since and change.item.since <= time
+        ]
 
     def state(self) -> State:
         return State(self.files.read(STATE))

@@ -84,3 +84,11 @@ def test_forget_reaches_an_earlier_hearing_that_cut_the_sentences_differently(ow
     assert b"ebedee" not in b"".join(owner.files().values())
     assert owner.utterances() == [("journal", "Note to self, it rained.")]
     assert check(owner.memory) == []
+
+
+def test_words_that_turn_out_to_be_off_the_record_can_be_forgotten_by_their_span(owner, hear, capsys):
+    hear((0, 3, "Note to self, of a record Zebedee lied."))
+    (span,) = [line for line in hear((0, 3, "Off the record, Zebedee lied.")).lines.values() if line.route == "private"]
+    assert f"ramble forget {span.id}" in capsys.readouterr().out
+    forget(owner.memory, span.id, lambda *_: None)
+    assert b"Zebedee" not in b"".join(owner.files().values())

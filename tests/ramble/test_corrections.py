@@ -200,3 +200,46 @@ def test_fix_brings_back_an_item_that_has_notes_under_it(owner):
         corrections.fix(owner.memory, stamps, route)
         assert owner.live() == live
     assert state.read_text() == before
+
+
+def test_redo_does_not_move_a_scratch_onto_the_sentence_before_a_forgotten_one(owner):
+    ledger = owner.say(f"{STAMPS} Note to self, Zebedee is a fool. Scratch that.")
+    forget(owner.memory, list(ledger.lines)[1], lambda *_: None)
+    assert redo(owner, ledger.id).recordings == 0
+    assert owner.live() == [STAMPS]
+
+
+def test_what_is_left_of_an_undone_recording_can_be_redone(owner):
+    ledger = owner.say(f"{TIDE} {STAMPS}")
+    corrections.undo(owner.memory)
+    forget(owner.memory, next(iter(ledger.lines)), lambda *_: None)
+    redo(owner, ledger.id)
+    assert owner.utterances() == [("state", STAMPS)]
+
+
+def test_redo_does_not_tick_a_task_that_was_handwritten_since(owner):
+    ledger = owner.say("I called the dentist.", "2026-01-05 08:00")
+    (owner.repo / "state.md").write_text("- [ ] Call the dentist\n")
+    redo(owner, ledger.id)
+    assert owner.live() == ["Call the dentist"]
+
+
+@pytest.mark.parametrize("take_off", ["done", "fix"])
+def test_undo_puts_a_hand_edited_item_back_byte_for_byte(owner, take_off):
+    (stamps,) = owner.say(STAMPS).lines
+    state = owner.repo / "state.md"
+    state.write_text(state.read_text().replace(STAMPS, "**Stamps** from [here](a_b)"))
+    before = state.read_text()
+    corrections.done(owner.memory, "stamp") if take_off == "done" else corrections.fix(owner.memory, stamps, "journal")
+    assert owner.live() == []
+    corrections.undo(owner.memory)
+    assert state.read_text() == before
+
+
+def test_a_wrapped_item_keeps_its_id_and_can_be_forgotten(owner):
+    (item,) = owner.say("Remind me to ask Zebedee about the results.", "2026-03-14 08:00").lines
+    for path in (owner.repo / "state.md", owner.repo / "journal/2026-03-14.md"):
+        path.write_text(path.read_text().replace(" about the ", "\n  about the ").replace(" since=", "\n  since="))
+    assert [(one.id, one.reworded) for one in owner.memory.state().live] == [(item, False)]
+    assert forget(owner.memory, item, lambda *_: None).still_in == []
+    assert b"Zebedee" not in b"".join(owner.files().values())

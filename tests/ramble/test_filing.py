@@ -81,9 +81,11 @@ def test_a_handwritten_task_is_closed_by_voice_and_every_other_byte_survives(own
     assert (owner.repo / "state.md").read_bytes() == mine.replace("[ ]", "[x]").encode()
 
 
-def test_an_item_keeps_the_sentence_that_it_leans_on(owner):
-    owner.say("The gutter over the back door has to be cleared out. I should do that by Friday.")
-    assert owner.live()[-1] == "The gutter over the back door has to be cleared out. I should do that by Friday."
+@pytest.mark.parametrize("first", ["Note to self, the gutter is blocked.", "Remind me to clear the gutter."])
+def test_an_item_keeps_the_sentence_that_it_leans_on(owner, first):
+    owner.say(f"{first} I should do that by Friday.")
+    assert owner.live() == [f"{first} I should do that by Friday."]
+    assert f"\n{first} <!-- said" in owner.journal()
 
 
 def test_a_backlog_leaves_a_short_recent_list_and_one_line_of_bookkeeping_a_day(owner):
@@ -188,3 +190,12 @@ def test_the_python_functions_do_what_the_commands_do(owner):
     assert ramble.run(owner.inbox / "missing", **settings) == [f"{owner.inbox / 'missing'} does not exist."]
     assert ramble.log(**settings) == owner.json("log") == [added]
     assert ramble.state(**settings) == owner.json("state")
+
+
+def test_a_late_memo_does_not_bring_back_what_has_been_done_since(owner):
+    owner.say("I need to call the dentist.", "2026-03-01 08:00")
+    owner.say("I called the dentist.", "2026-03-03 08:00")
+    owner.say("I still haven't called the dentist.", "2026-03-02 08:00")
+    assert owner.live() == []
+    owner.say("I need to call the dentist.", "2026-03-04 08:00")
+    assert owner.live() == ["I need to call the dentist."]

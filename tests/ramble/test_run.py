@@ -1,7 +1,6 @@
 """Recordings, from the inbox to the commit, through the real Whisper."""
 
 import os
-import shutil
 import time
 
 import jiwer
@@ -147,25 +146,6 @@ def test_settings_archive_the_inbox_and_expire_only_filed_audio(owner, memo, tmp
         os.utime(audio.find(ledger.id), (time.time() - 31 * 86_400,) * 2)
     run(owner, archive=archive, keep_audio_days=30)
     assert (audio.find(filed.id), bool(audio.find(undone.id))) == (None, True)
-
-
-def test_a_dictated_note_that_grows_or_is_copied_files_each_sentence_once(owner):
-    note = owner.drop("Notes.md", "\ufeffThe tide was out.\r\nRemind me to buy stamps.\r\n".encode())
-    run(owner)
-    shutil.copyfile(note, owner.inbox / "Notes (conflicted copy).md")
-    run(owner)
-    for text in (
-        "The tide was out. Remind me to buy stamps. It rained.",
-        "The tide was out. Remind me to buy stamps. We sang. It rained.",
-    ):
-        owner.drop("Notes.md", text.encode())
-        run(owner)
-    assert sorted(text for _, text in owner.utterances()) == [
-        "It rained.",
-        "Remind me to buy stamps.",
-        "The tide was out.",
-        "We sang.",
-    ]
 
 
 def test_a_repository_inside_the_inbox_is_never_scanned(owner):

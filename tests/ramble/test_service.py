@@ -89,7 +89,7 @@ def test_every_nightly_step_runs_and_any_failure_shows(home, units, verify, monk
     verify()
     (command,) = values(units / "ramble-nightly.service", "ExecStart")
     done = subprocess.run([word.replace("$$", "$") for word in command], capture_output=True, text=True)
-    assert (done.stdout, done.returncode) == ("1 run\n1 close\n2 backup --if-configured\n", failing != "none")
+    assert (done.stdout, done.returncode) == ("2 run --quiet\n1 close\n2 backup --if-configured\n", failing != "none")
 
 
 def test_without_an_inbox_nothing_is_installed(units):

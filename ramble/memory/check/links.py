@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ramble.errors import RambleError
 from ramble.memory import close, journal
 from ramble.memory.check.finding import Finding
-from ramble.memory.edits import on_disk, plain_lines
+from ramble.memory.edits import on_disk
 from ramble.memory.ledger import FORGOTTEN, KEPT, Ledger
 from ramble.memory.store import STATE, Memory
 
@@ -100,9 +100,9 @@ def _broken_link(memory: Memory, entry: journal.Entry, ledgers: Mapping[str, Led
 
 def _marks(text: str, start: int, end: int) -> Iterator[tuple[int, str, str]]:
     """The offset, mark and id of each id in a comment, which an editor may have wrapped."""
-    for comment in re.finditer(r"<!--[^<>]*-->", text[start:end]):
-        if (match := journal.MARK.fullmatch(" ".join(comment[0].split()))) and match["mark"] != "entry":
-            yield from ((start + comment.start(), match["mark"], part_id) for part_id in match["ids"].split())
+    for match in journal.MARK.finditer(text, start, end):
+        if match["mark"] != "entry":
+            yield from ((match.start(), match["mark"], part_id) for part_id in match["ids"].split())
 
 
 def _to_journal(memory: Memory, text: str, ledgers: Sequence[Ledger]) -> Iterator[Finding]:
@@ -131,15 +131,15 @@ def _state(memory: Memory) -> Iterator[Finding]:
         yield Finding("links", STATE, 1, "the file is missing. Restore it with git.")
         return
     state = memory.state()
-    lines, over = plain_lines(state.text), state.over(memory.ceiling)
+    over = state.over(memory.ceiling)
     spoken = {one for summary in memory.index.summaries for one in summary.ids.split()}
     seen: set[str] = set()
     for task in state.tasks:
-        item, line = task.item, task.index + 1
+        item, line = task.item, task.line
         if item.since and item.id not in spoken and not memory.index.damaged:
             yield Finding("links", STATE, line, f"no transcript has item {item.id}.")
         # A copy with new words is how people start a new task.
-        if comment := re.search(r"<!--\s*id=(\w+)", lines[task.index]):
+        if comment := re.search(r"<!--\s*id=(\w+)", state.rows[task.index]):
             if (key := f"{comment[1]} {item.text}") in seen:
                 yield Finding("duplicate", STATE, line, f"item {comment[1]} is here a second time.")
             seen.add(key)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import takewhile
 
-from ramble.memory.files import lines_of
 from ramble.memory.ledger import BLANKED
 from ramble.memory.merge.text import merge_lines, pick
 from ramble.memory.state import ANCHOR, Item, State
@@ -63,7 +62,7 @@ def merge_state(texts: Sequence[str], events: Sequence[Events], stands: Mapping[
 def _read(text: str, base: Mapping[str, _Row]) -> tuple[list[str], dict[str, _Row]]:
     """The lines, with a key in place of each task. A handwritten task keeps its key through a slight rewording."""
     state = State(text)
-    lines, rows = lines_of(state.text), {}
+    lines, rows = list(state.rows), {}
     present = {task.item.id for task in state.tasks}
     vanished = {row.item.text: key for key, row in base.items() if not row.item.since and row.item.id not in present}
     for task in state.tasks:
@@ -104,7 +103,7 @@ def _closed(old: _Row | None, row: _Row, merged: MergedState) -> str:
     """Closed stays closed. What the owner wrote meanwhile stays as a ticked task of theirs, which no close removes."""
     if not (_rewritten(old, row) or set(row.notes) - set(old.notes if old else ())):
         return ""
-    line = re.sub(r" ?<!--\s*id=.*?-->", "", _ticked(row.line, True))
+    line = re.sub(r" ?<!--\s*id=[^<>]*?-->", "", _ticked(row.line, True))
     merged.conflicts.append((line, _CLOSED_AND_EDITED))
     return line
 
