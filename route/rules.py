@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from route.commands import Phrases, commands
 from route.decision import Decision, Memo, Route, Router, Said
-from route.tasks import leaves_doubt, other_object, task
+from route.tasks import leaves_doubt, leaves_part, other_object, task
 from route.words import gist, words
 
 BY_COMMAND = "command"
@@ -74,6 +74,8 @@ def _keep_items_true(memo: Memo, decisions: Iterable[Decision], phrases: Phrases
                 live[said.id] = wording
         else:
             closes = decision.closes if decision.route is Route.JOURNAL and not leaves_doubt(said.text) else None
+            if closes and leaves_part(said.text, live[closes]):
+                closes = None
             yield replace(decision, closes=closes, repeats=None, leans=False)
             live.pop(closes or "", None)
         before = "" if decision.route is Route.DISCARD else said.text

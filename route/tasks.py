@@ -12,6 +12,10 @@ _STILL_OPEN = re.compile(
     r"\b(?:still (?:not|need|needs|have to|waiting)|haven't|hasn't|have not|has not|yet|forgot(?! to (?:say|mention))"
     r"|thought (?:i|we)|no answer|no reply|voicemail)\b"
 )
+_ANOTHER_TASK = re.compile(
+    r" (?:and|also|plus|then)(?: also| then)? (?:i|we|i've|we've)(?: still| also| really)* "
+    r"(?:(?:need|have|got) to|gotta|must|should) "
+)
 _ARTICLE = re.compile(r"the|an?|my|our")
 _SMALL = re.compile(
     rf"{_ARTICLE.pattern}|to|for|of|on|in|at|about|and|with|from|by|before|back|up|out|off|it|i|is|that|this|some"
@@ -27,6 +31,12 @@ def task(text: str) -> str:
 def leaves_doubt(text: str) -> bool:
     """Whether the sentence is no plain report that something is done."""
     return text.rstrip().endswith("?") or bool(_STILL_OPEN.search(" ".join(words(text))))
+
+
+def leaves_part(sentence: str, item: str) -> bool:
+    """Whether the item is several tasks said in one breath, and the sentence has no word for one of them."""
+    parts, stems = _ANOTHER_TASK.split(item), {word[:4] for word in words(sentence) if not _SMALL.fullmatch(word)}
+    return len(parts) > 1 and any(stems.isdisjoint(word[:4] for word in words(part)) for part in parts)
 
 
 def other_object(sentence: str, item: str) -> bool:

@@ -6,11 +6,11 @@ from scripts.voice import speak, write_audio
 
 MEMOS = {
     "20260314_073100.m4a": [
-        "Testing, testing, is this thing on?",
+        "Is this thing on?",
         "The river was completely still this morning, and for once I didn't want to be anywhere else.",
         "I think I do my best thinking when nobody is waiting for an answer.",
         "I need to call the dentist about moving my appointment.",
-        "And I have to return the library books by Friday.",
+        "The library books are due back on Friday.",
     ],
     "20260315_181200.m4a": [
         "Okay, we're recording.",

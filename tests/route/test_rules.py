@@ -128,3 +128,9 @@ def test_no_router_can_name_an_item_that_is_not_live(script):
         live.discard(decision.closes)
         if decision.route is STATE and not decision.repeats:
             live.add(f"u{n}")
+
+
+def test_half_of_two_tasks_said_in_one_breath_closes_nothing():
+    both = ["I need to call the dentist, and I also have to post the parcel."]
+    done = ["I called the dentist.", "The parcel is posted and I rang the dentist."]
+    assert [file(text, items=both, u0={"closes": "i0"})[0].closes for text in done] == [None, "i0"]
