@@ -125,7 +125,7 @@ class _Run:
                 raise
             if self._clerk.no_router:
                 waiting = count(len(memory.index.having("waiting")), "transcript")
-                self.problem(f"{self._clerk.no_router} Nothing is lost: the next run routes the {waiting} waiting.")
+                self.problem(f"Nothing is lost, but {waiting} must wait for a later run. {self._clerk.no_router}")
             for message in filter(None, [memory.commit_failure, *(one.problem for one in memory.index.damaged)]):
                 self.problem(message)
             if self.report.recordings and not self._dry_run:

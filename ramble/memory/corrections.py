@@ -44,6 +44,9 @@ def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False)
             was_item = ledger.has_opened(line.id) or any(task.item.id == line.id for task in draft.state.tasks)
             if line.makes_item and was_item and not draft.state.get(line.id):
                 changes.append(Change("reopened", Item(line.id, line.text, ledger.recorded_at, _now())))
+            elif line.makes_item and not was_item and len(draft.state.live) >= memory.ceiling:
+                # Counted as mentioned today, or the next filing would move it out again.
+                changes.append(Change("opened", Item(line.id, "", ledger.recorded_at, _now())))
         return draft.revise(ledger, "fix", [line], changes)
 
 

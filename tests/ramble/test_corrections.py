@@ -243,3 +243,12 @@ def test_a_wrapped_item_keeps_its_id_and_can_be_forgotten(owner):
     assert [(one.id, one.reworded) for one in owner.memory.state().live] == [(item, False)]
     assert forget(owner.memory, item, lambda *_: None).still_in == []
     assert b"Zebedee" not in b"".join(owner.files().values())
+
+
+def test_an_old_sentence_sent_to_a_full_list_is_not_the_next_to_leave_it(owner):
+    (tide,) = owner.say(TIDE, "2026-01-01 08:00").lines
+    (owner.repo / "ramble.toml").write_text("state_ceiling = 2\n")
+    owner.say(f"{STAMPS} Remind me to oil the gate.", "2026-03-14 08:00")
+    corrections.fix(owner.memory, tide, "state")
+    owner.say("Remind me to phone Ana.", "2026-03-15 08:00")
+    assert owner.live() == [TIDE, "Remind me to phone Ana."]
