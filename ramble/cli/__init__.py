@@ -1,6 +1,7 @@
 """The command line: a file for each command, and the one place where failures become messages."""
 
 import importlib
+import io
 import os
 import signal
 import sys
@@ -71,6 +72,8 @@ def build() -> typer.Typer:
 def main() -> None:
     for interrupt in (signal.SIGINT, signal.SIGTERM):  # A shell starts a background job with SIGINT ignored.
         signal.signal(interrupt, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that cannot show every letter.
     shared: dict[str, object] = {}
     try:
         answer_hotkey()

@@ -199,3 +199,9 @@ def test_a_late_memo_does_not_bring_back_what_has_been_done_since(owner):
     assert owner.live() == []
     owner.say("I need to call the dentist.", "2026-03-04 08:00")
     assert owner.live() == ["I need to call the dentist."]
+
+
+def test_a_terminal_that_cannot_show_a_letter_gets_its_code(owner, monkeypatch):
+    owner.say("Remind me to phone Zoë.")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "Zo\\xeb" in owner.ramble("state").stdout
