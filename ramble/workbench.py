@@ -1,12 +1,11 @@
 """What outlives a run: the repository, and the models, which stay warm until they have been idle a while."""
 
-import contextlib
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from models import ModelError, Scheduler
+from models import Scheduler
 from ramble.config import Settings
 from ramble.errors import RambleError
 from transcribe import Job, Transcriber, Vocabulary, VocabularyError
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 class Workbench:
     def __init__(self, settings: Settings, warn: Callable[[str], None], *, live: bool = False) -> None:
-        self.settings, self.warn, self._live = settings, warn, live
+        self.settings, self.warn = settings, warn
         self.memory = settings.memory()
         self.notices: list[str] = []  # What the scheduler and the worker have fallen back on.
         self.scheduler = Scheduler(settings.policy, self._notice)
@@ -43,11 +42,6 @@ class Workbench:
     def warm_up(self) -> None:
         self.mark_used()
         self.transcriber.warm_up()
-        if self._live and self.settings.router != "ollama":
-            from route import embedded
-
-            with contextlib.suppress(ModelError):  # Said if and when the router is needed.
-                embedded.warm_up()
 
     def mark_used(self) -> None:
         self._used_at = time.monotonic()

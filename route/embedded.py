@@ -34,10 +34,6 @@ def _shipped() -> tuple[Classifier, Embedder]:
     return Classifier.load(), Embedder()
 
 
-def warm_up() -> None:
-    _shipped()[1].read("")
-
-
 class EmbeddedRouter:
     def __init__(
         self,
