@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import astuple
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -31,7 +33,9 @@ class Workbench:
 
     def job(self, audio: "Path | np.ndarray", *, urgent: bool = False, start_s: float = 0.0) -> Job:
         self.mark_used()
-        return Job(audio, start_s, urgent, self.settings.language, self.memory.index.usual_language, self.vocabulary())
+        languages, usual = self.settings.language, self.memory.index.usual_language
+        commands = tuple(chain.from_iterable(astuple(self.settings.phrases)))
+        return Job(audio, start_s, urgent, languages, usual, self.vocabulary(), commands)
 
     def vocabulary(self) -> Vocabulary:
         try:

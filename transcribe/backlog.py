@@ -40,7 +40,7 @@ class Task:
         heard = sorted(self.heard, key=lambda window: window.span)
         languages = sum((Counter(window.languages) for window in heard), Counter())
         return Transcript(
-            utterances(heard, self.job.vocabulary),
+            utterances(heard, self.job.vocabulary, self.job.openers),
             max(languages, key=languages.__getitem__, default=None),
             round(ended.duration_s, 2),
             model,

@@ -20,3 +20,4 @@ class Job:
     languages: tuple[str, ...] = ()  # What detection may choose from; none means any.
     usual_language: str | None = None  # What the owner has mostly spoken lately.
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    openers: tuple[str, ...] = ()  # Phrases that begin a sentence after a pause, however Whisper punctuates them.

@@ -1,5 +1,6 @@
 """Timed words become utterances: sentences, whatever windows they were heard in."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -10,6 +11,8 @@ from transcribe.transcript import Utterance
 from transcribe.vocabulary import Vocabulary
 
 _BREATH_S = 0.3  # Sentences are seldom closer than this.
+_STOP_S = 0.5
+_OPENER_WORDS = 8
 _LONG_PAUSE_S = 1.5
 _THINKING_S = 2.5
 _ABANDONED_S = 6.0  # After this long, even a sentence that stopped at "the" is over.
@@ -18,9 +21,9 @@ _PREPOSITIONS = frozenset(("about", "at", "for", "from", "in", "on", "to", "with
 _DANGLING = frozenset(("a", "an", "and", "because", "but", "if", "my", "of", "or", "our", "than", "the", "your"))
 
 
-def utterances(windows: Sequence[Heard], vocabulary: Vocabulary) -> tuple[Utterance, ...]:
+def utterances(windows: Sequence[Heard], vocabulary: Vocabulary, openers: Sequence[str] = ()) -> tuple[Utterance, ...]:
     found = []
-    for sentence in _sentences(_joined(windows)):
+    for sentence in _sentences(_joined(windows), [_plain(phrase) for phrase in openers]):
         for words in _cut_run_on(sentence):
             heard = " ".join("".join(word.text for word in words).split())
             text = vocabulary.replace(heard)
@@ -50,15 +53,30 @@ def _dangles(word: Word) -> bool:
     return word.text.strip(" .,…") in _DANGLING
 
 
-def _sentences(words: list[Word]) -> Iterator[list[Word]]:
+def _sentences(words: list[Word], openers: list[list[str]]) -> Iterator[list[Word]]:
     start = 0
     for end, (word, following) in enumerate(pairwise(words), 1):
         long_pause = following.start_s - word.end_s >= _longest_pause_s(word, following)
-        if long_pause or word.doubtful != following.doubtful or ends_sentence(word.text, following.text):
+        opens = _stops(word, following) and _opens(words[end : end + _OPENER_WORDS], openers)
+        if long_pause or opens or word.doubtful != following.doubtful or ends_sentence(word.text, following.text):
             yield words[start:end]
             start = end
     if words:
         yield words[start:]
+
+
+def _stops(word: Word, following: Word) -> bool:
+    """Whisper often writes a comma where the speaker came to a stop."""
+    return not word.text[-1:].isalnum() and following.start_s - word.end_s >= _STOP_S
+
+
+def _opens(words: list[Word], openers: list[list[str]]) -> bool:
+    said = _plain("".join(word.text for word in words))
+    return any(opener and said[: len(opener)] == opener for opener in openers)
+
+
+def _plain(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
 
 
 def _longest_pause_s(word: Word, following: Word) -> float:

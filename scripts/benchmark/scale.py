@@ -74,7 +74,8 @@ def unchanged(args: Namespace, scratch: Path) -> None:
             file.writeframes(_pcm(rng.normal(0, 0.001, RATE // 10)))
     arguments, environment = run_arguments(args, [scratch / "inbox"], scratch), private_environment(scratch)
     print(f"First run over {args.files} files: {run([*RAMBLE, *arguments], environment).seconds:.1f} s", flush=True)
-    print("Later runs:", ", ".join(f"{run([*RAMBLE, *arguments], environment).seconds:.2f} s" for _ in range(3)))
+    later = [run([*RAMBLE, *arguments], environment) for _ in range(3)]
+    print("Later runs:", ", ".join(f"{outcome.seconds:.2f} s ({outcome.cpu_s:.2f} CPU s)" for outcome in later))
     print(run([sys.executable, "-c", _OBSERVED, *arguments], environment).output.splitlines()[-1])
 
 
