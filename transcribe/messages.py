@@ -98,8 +98,13 @@ class Failed:
     """The worker's last message."""
 
     cause: str
-    out_of_memory: bool = False
     hopeless: bool = False  # A wrong setting, which no other worker would survive either.
+
+    @property
+    def out_of_memory(self) -> bool:
+        """cuBLAS with no room for its handle, and any call to CUDA after one that ran out, fail in other words."""
+        signs = ("memory", "alloc", "cublas_status_not_initialized", "invalid device ordinal")
+        return any(sign in self.cause.lower() for sign in signs)
 
 
 Report = Ready | Working | Batch | Ended | Rejected | Failed

@@ -51,9 +51,7 @@ class Worker:
             work()
         except Exception as error:
             cause = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
-            # After running out of memory, the next call to CUDA fails in these other words.
-            signs = ("memory", "alloc", "invalid device ordinal")
-            self._report(Failed(cause, any(sign in cause.lower() for sign in signs), isinstance(error, ModelError)))
+            self._report(Failed(cause, hopeless=isinstance(error, ModelError)))
         finally:
             os._exit(1)
 

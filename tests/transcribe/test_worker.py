@@ -16,6 +16,7 @@ from models import ModelError, Policy, Scheduler, find_whisper
 from scripts.benchmark.feed import STANDIN, PretendCard, calls
 from scripts.voice import speak, write_audio
 from transcribe import Job, Transcriber, Transcript, Unreadable, process
+from transcribe.messages import Failed
 
 WALK = "The river was very high this morning."
 
@@ -120,6 +121,21 @@ def test_out_of_memory_leads_to_smaller_batches_and_blames_no_recording(card, mo
         assert transcriber.plan.batch < 8
     assert_heard_once(job, transcript)
     assert "out of memory" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("cause", "full"),
+    [
+        ("RuntimeError: cuBLAS failed with status CUBLAS_STATUS_NOT_INITIALIZED", True),
+        ("RuntimeError: cuBLAS failed with status CUBLAS_STATUS_ALLOC_FAILED", True),
+        ("RuntimeError: parallel_for failed: cudaErrorInvalidDevice: invalid device ordinal", True),
+        ("it was killed by SIGABRT: what(): CUDA failed with error out of memory", True),
+        ("RuntimeError: Library libcublas.so.12 is not found or cannot be loaded", False),
+        ("it stopped making progress", False),
+    ],
+)
+def test_a_full_card_is_told_from_a_broken_one(cause, full):
+    assert Failed(cause).out_of_memory == full
 
 
 def test_a_recording_that_keeps_stopping_the_worker_is_set_aside(card, tmp_path):
