@@ -125,6 +125,8 @@ def load(**flags: Any) -> Settings:
 def _travelling(path: Path) -> dict[str, Any]:
     values = _read(path)
     written = values.pop("format", FORMAT)
+    if not isinstance(written, int):
+        raise UsageError(f"{path}: format cannot be {written!r}. It is a number without quotes, such as {FORMAT}.")
     if written != FORMAT:
         raise RambleError(f"{path} has format {written!r}, and this ramble reads format {FORMAT}. Upgrade ramble.")
     for key in values.keys() & Settings.model_fields.keys() - set(TRAVELLING):

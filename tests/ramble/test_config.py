@@ -57,6 +57,12 @@ def test_a_repository_cannot_name_a_command_or_a_server(tmp_path):
         load(repo=tmp_path)
 
 
+def test_a_format_in_quotes_is_not_taken_for_a_later_one(tmp_path):
+    (tmp_path / "ramble.toml").write_text('format = "1"\n')
+    with pytest.raises(UsageError, match="format cannot be '1'"):
+        load(repo=tmp_path)
+
+
 def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "ramble.toml").write_text("format = 2\nnew_key = 1\n")
     with pytest.raises(RambleError, match="Upgrade ramble"):
