@@ -9,7 +9,7 @@ from route.decision import Correction, Decision, Memo, Route
 from route.features import Reading
 from route.language import LANGUAGES, Lexicon
 from route.lessons import Lessons
-from route.words import words
+from route.words import holds_figure, words
 
 BY = "embedded"
 
@@ -85,7 +85,7 @@ class EmbeddedRouter:
         taught = self._lessons.follow(sentence)
         if taught and (disposable or taught is not Route.DISCARD):
             return taught
-        if disposable and familiar >= FLUENT and chances[Route.DISCARD] > DISCARD_ABOVE:
+        if disposable and familiar >= FLUENT and chances[Route.DISCARD] > DISCARD_ABOVE and not holds_figure(text):
             return Route.DISCARD
         return Route.STATE if max(chances, key=chances.__getitem__) is Route.STATE else Route.JOURNAL
 

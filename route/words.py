@@ -9,11 +9,20 @@ FILLERS = (
     *("please", "like", "you know", "i mean", "by the way", "hang on", "hold on", "oops", "look", "listen", "ramble"),
 )
 _LEADING_FILLERS = re.compile(rf"^(?:(?:{'|'.join(FILLERS)})(?: |$))++")
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_COUNTING = re.compile("(?:12|123|1234|12345|321|54321)*")
 
 
 def words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     return re.findall(r"\w+(?:'\w+)*", plain)
+
+
+def holds_figure(text: str) -> bool:
+    """Digits, or three spelled out, but not a microphone check's counting. A model sees nothing in a phone number."""
+    written = "".join(filter(str.isdigit, text))
+    spelled = "".join(str(_DIGITS.index(word)) for word in words(text) if word in _DIGITS)
+    return not _COUNTING.fullmatch(written) or (len(spelled) >= 3 and not _COUNTING.fullmatch(spelled))
 
 
 def gist(text: str) -> str:

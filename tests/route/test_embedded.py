@@ -112,6 +112,16 @@ def test_a_foreign_sentence_in_an_english_memo_is_kept(file):
     assert [decision.route is DISCARD for decision in decisions] == [True, False, True]
 
 
+@pytest.mark.parametrize("text", ["07700 900123.", "Level 3, row F.", "73 ℃, 36 µm, № 16", "Four four seven one."])
+def test_a_figure_is_never_filler(file, text):
+    assert file("Okay.", text, "Right, bye.")[1].route is not DISCARD
+
+
+@pytest.mark.parametrize("text", ["Testing 1, 2, 3.", "Check, check, 1-2, 1-2.", "One, two, three."])
+def test_counting_into_the_microphone_is_no_figure(file, text):
+    assert file(text)[0].route is DISCARD
+
+
 def test_a_long_utterance_is_not_judged_by_its_start(file):
     assert file("Um, okay, so, yeah, " * 200 + "the code is in the blue folder.")[0].route is not DISCARD
 
