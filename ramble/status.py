@@ -12,6 +12,7 @@ from ramble.health import LAST_RUN
 from ramble.intake import Intake
 from ramble.memory import Memory
 from ramble.memory.git import GitError
+from ramble.memory.store import STATE
 from ramble.talk.session import takes_folder
 from ramble.text import count
 
@@ -58,7 +59,7 @@ def gather(settings: Settings) -> Status:
     arrived, failed = Intake(memory, settings.archive).survey(settings.inbox)
     waiting = [summary.path for summary in memory.index.having("waiting")]
 
-    attention = [f"{path} was not filed: {cause.rstrip('.')}." for path, cause in failed.items()]
+    attention = [f"{path} was not filed: {_clause(cause)}." for path, cause in failed.items()]
     if watcher in ("died", "stuck"):
         state = "died" if watcher == "died" else "is stuck"
         attention.append(
@@ -89,6 +90,11 @@ def gather(settings: Settings) -> Status:
     )
 
 
+def _clause(cause: str) -> str:
+    """The decoder's causes have a subject, and the scan's read on from the file's name."""
+    return (cause if cause.startswith(("it ", "its ")) else f"it {cause}").rstrip(".")
+
+
 def _unfinished(memory: Memory) -> list[str]:
     """Looked at under the lock, so that a filing in progress is not taken for a broken one."""
     if not memory.exists:
@@ -96,6 +102,8 @@ def _unfinished(memory: Memory) -> list[str]:
     with memory.locked():
         memory.index.refresh()
         problems = [summary.problem for summary in memory.index.damaged]
+        if not (memory.root / STATE).exists():
+            problems.append(f"{STATE} is missing. `ramble close` or the next filing restores it as last committed.")
         try:
             if memory.index.having("pending") or memory.git.uncommitted():
                 problems.append("A filing is safe on disk but not committed. `ramble run` does it, or says why not.")

@@ -75,7 +75,14 @@ class Memory:
         ]
 
     def state(self) -> State:
-        return State(self.files.read(STATE))
+        return State(self._lost_state() or self.files.read(STATE))
+
+    def _lost_state(self) -> str | None:
+        """As last committed, if the file has gone. Starting an empty one would count every item as deleted by hand."""
+        if self.exists and not (self.root / STATE).exists():
+            with contextlib.suppress(GitError):
+                return self.git.call("show", f"HEAD:{STATE}")
+        return None
 
     def draft(self) -> Draft:
         """A draft to look ahead with. Only the one from `writing` is ever stored."""
@@ -143,6 +150,8 @@ class Memory:
         self.git.create()
         with contextlib.suppress(GitError):  # Trouble with git must not stop a filing. Its commit will say so.
             landing.resume(self.git, self.files)
+        if lost := self._lost_state():
+            self.files.edit(STATE, lambda text: text or lost)
         self.index.refresh()
         if ledgers := [self.ledger(summary.path) for summary in self.index.having("pending")]:
             self._commit_rewrites(ledgers)

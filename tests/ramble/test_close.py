@@ -158,8 +158,21 @@ def test_a_close_that_was_cut_short_is_finished_by_the_next(owner, monkeypatch):
     assert not owner.git("status", "--porcelain")
 
 
-def test_a_lost_state_file_does_not_close_everything(owner):
+@pytest.mark.parametrize("meanwhile", [[], ["Remind me to mend the gate."]])
+def test_a_lost_state_file_comes_back_whole(owner, meanwhile):
+    live = owner.live()
     (owner.repo / "state.md").unlink()
+    assert "state.md is missing" in owner.ramble("status", status=1).stdout
+    for text in meanwhile:
+        owner.say(text)
+    close(owner.memory)
+    assert live and owner.live() == live + meanwhile
+    assert (owner.repo / "state.md").exists() and closed_lines(owner) == []
+
+
+def test_a_state_file_that_git_has_lost_too_does_not_close_everything(owner):
+    owner.git("rm", "--quiet", "state.md")
+    owner.git("commit", "--quiet", "-m", "Oops")
     with pytest.raises(RambleError, match=r"state\.md is missing"):
         close(owner.memory)
     assert closed_lines(owner) == []
