@@ -63,7 +63,7 @@ def _summary(output: str) -> dict[str, Any]:
     for line in reversed(output.splitlines()):
         if '"snapshot_id"' in line:
             return dict(json.loads(line))
-    raise RambleError("The backup failed: restic named no snapshot. The repository and earlier backups are untouched.")
+    raise RambleError("restic named no snapshot. The repository and earlier backups are untouched.")
 
 
 class _Restic:
@@ -124,7 +124,7 @@ def _checked(done: subprocess.CompletedProcess[str], allowed: tuple[int, ...]) -
     if done.returncode in allowed:
         return done.stdout
     said = " ".join(map(_message, done.stderr.splitlines()[-3:])).removeprefix("Fatal: ").rstrip(". ")
-    raise RambleError(f"The backup failed: {one_line(said)}. The repository and earlier backups are untouched.")
+    raise RambleError(f"restic stopped: {one_line(said)}. The repository and earlier backups are untouched.")
 
 
 def _message(line: str) -> str:

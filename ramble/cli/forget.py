@@ -26,9 +26,11 @@ def forget(
         say(f"Forgot {count(len(forgotten.lines), 'utterance')} of {heading(ledger)}. What remains:")
         for place in forgotten.still_in:
             say(f"- {place} holds the same words, said again or edited by hand. Forget or edit them there too.")
-        say("- Git history, here and in every clone and remote. To purge it, write the words in a file outside the")
-        say("  repository, run `git filter-repo --force --replace-text FILE`, force-push, and clone afresh elsewhere.")
-        say("- Backups made until now. Run `ramble backup`, then `restic forget --keep-last 1 --prune`.")
+        say("- Git history, here and in every clone and remote. To purge it, copy the words from `git show`, with any")
+        say("  backslashes, to a file outside the repository, and run `git filter-repo --force --replace-text FILE`.")
+        say("  That removes the remote. Add it back, `git push --force -u origin HEAD`, and clone afresh elsewhere.")
+        say("- Backups made until now. Run `ramble backup`, then")
+        say("  `restic --repo BACKUP forget --tag ramble --keep-last 1 --prune`.")
         for path in Intake(memory).originals(one.digest for one in ledger.fingerprints):
             say(f"- The original, {path}. Delete it there and on the device that made it.")
         if ledger.source != "typed":
