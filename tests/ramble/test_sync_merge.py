@@ -42,6 +42,17 @@ def test_both_start_the_same_day_and_then_both_add_to_it(pair):
     assert box.git("log", "-1", "--format=%(trailers:key=Ramble,valueonly)").strip() == "sync"
 
 
+def test_a_task_said_on_both_is_one_item(pair):
+    box, laptop = pair
+    box.file("noon", "Buy stamps!", at="2026-03-14 12:00")
+    laptop.file("dawn", "Buy stamps!", at="2026-03-14 06:00")
+    assert meet(box, laptop).conflicts == []
+    (item,) = laptop.memory.state().live
+    assert (item.since.hour, item.mentioned.hour) == (6, 12)
+    close(laptop.memory)
+    assert laptop.told() == ["Buy stamps!"] * 2 and "Closed:" not in everything(laptop)
+
+
 @pytest.mark.parametrize("other", [{}, {"model": 0.2, "at": "2026-03-15 09:00"}, {"waiting": True}])
 def test_a_recording_filed_on_both_appears_once(pair, other):
     box, laptop = pair

@@ -13,7 +13,7 @@ from ramble.memory.git import signed
 from ramble.memory.ledger import BLANKED, Change, Ledger
 from ramble.memory.merge import ledgers
 from ramble.memory.merge.recording import ACTION, Recording, Side, pairs
-from ramble.memory.merge.state import merge_state
+from ramble.memory.merge.state import merge_state, said_on_both
 from ramble.memory.merge.text import merge_blocks, merge_settings, merge_text, styled
 from ramble.memory.merge.tree import Tree
 from ramble.memory.state import State
@@ -74,7 +74,8 @@ class _Merge:
             recording.settle(self._merged, state)
             self._places += recording.conflicts
             self.duplicates += recording.twice
-        self._hold_the_ceiling(state, [Change("reopened", item) for item in listed.revived])
+        revived = [Change("reopened", item) for item in listed.revived]
+        self._hold_the_ceiling(state, [*revived, *said_on_both(state, [one.events for one in sides])])
         if not self._ours.same(self._theirs, STATE) or state.text != self._merged.text(STATE):
             self._merged.edits[STATE] = state.text
         self._look_over_the_days({one for recording in recordings for one in recording.forgotten})
@@ -138,12 +139,12 @@ class _Merge:
         old, mine, other = (ledgers.blocks(path, text) for text in (base, ours, theirs))
         return merge_blocks(old, mine, other, lambda key: times.get(key, 0))
 
-    def _hold_the_ceiling(self, state: State, revived: list[Change]) -> None:
+    def _hold_the_ceiling(self, state: State, changes: list[Change]) -> None:
         """Two lists that each fit may not fit together. The ceiling may itself have just changed."""
         was, now = (_setting(tree, "state_ceiling") for tree in (self._ours, self._merged))
         ceiling = now if now and now != was else self._memory.ceiling
         note = new_note(ACTION)
-        revision = Draft(state, ceiling, True).revise(note, ACTION, changes=revived, prune=True).revisions[0]
+        revision = Draft(state, ceiling, True).revise(note, ACTION, changes=changes, prune=True).revisions[0]
         if revision.changes:
             ledgers.append(self._merged, note, revision)
 

@@ -1,12 +1,13 @@
 """state.md, three ways: each task by its id, and the lines around the tasks as text."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import takewhile
 
-from ramble.memory.ledger import BLANKED
+from ramble.memory.draft import mention
+from ramble.memory.ledger import BLANKED, Change
 from ramble.memory.merge.text import merge_lines, pick
 from ramble.memory.state import ANCHOR, Item, State
 from ramble.text import escape
@@ -57,6 +58,19 @@ def merge_state(texts: Sequence[str], events: Sequence[Events], stands: Mapping[
     once = tasks | {f"{ANCHOR}\n": f"{ANCHOR}\n"}  # Both sides may have moved one, to different places.
     merged.text = "".join(once.pop(line, "") if line[0] == _TASK or line == f"{ANCHOR}\n" else line for line in lines)
     return merged
+
+
+def said_on_both(state: State, events: Sequence[Events]) -> Iterator[Change]:
+    """Where each side opened an item in the same words, the later becomes a mention of the earlier."""
+    plain = [task.item for task in state.tasks if not (task.ticked or task.item.owners or state.has_notes(task.index))]
+    ours, theirs = (
+        {item.text.casefold(): item for item in plain if side.get(item.id, [])[:1] == ["opened"]} for side in events
+    )
+    for words in sorted(ours.keys() & theirs.keys() - {BLANKED}):
+        first, second = sorted((ours[words], theirs[words]), key=lambda item: (item.since, item.id))
+        if first.id != second.id and second.last_mentioned:
+            yield Change("removed", second)
+            yield from mention(first, second.last_mentioned)
 
 
 def _read(text: str, base: Mapping[str, _Row]) -> tuple[list[str], dict[str, _Row]]:
