@@ -44,6 +44,8 @@ class Clerk:
         if task.ledger.waiting and task.action != "filed":
             return  # Its first part has to be routed first.
         self._ahead = self._ahead or self._memory.draft()
+        if task.recording and task.recording.text and (shorter := self._notes.cut_short(task.recording)):
+            task.ledger, task.action = shorter, "continued"
         if not self.no_router:
             try:
                 task.lines = self._decide(task, self._ahead)
@@ -115,6 +117,8 @@ class Clerk:
 
         if task.action == "filed":
             return route(list(ledger.lines.values()) if ledger.waiting else self._fresh_lines(task))
+        if task.action == "continued" and not task.transcript:
+            return route(self._fresh_lines(task))
         if task.action == "continued":
             _, old, private = again.resume_point(ledger)
             return again.superseding(ledger, old, self._fresh_lines(task, private), ahead.state, route)
@@ -135,6 +139,8 @@ class Clerk:
         if any(line.route == PRIVATE for line in task.lines) and any(one.route == WITHDRAWN for one in task.lines):
             spans = " and ".join(f"`ramble forget {line.id}`" for line in task.lines if line.route == PRIVATE)
             self._bench.warn(f"{task.name}: words now heard as off the record were filed before. Remove them: {spans}.")
+        if earlier := task.facts.get("continues"):
+            self._bench.warn(f"{task.name}: only its new sentences are filed. The others are in {earlier}.")
         first = task.lines and task.action == "filed" and command(task.lines[0].text, self._settings.phrases)
         if first and first.kind == "scratch":
             self._bench.warn(f"{task.name}: nothing before it to scratch. `ramble undo` takes back earlier filings.")

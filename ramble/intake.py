@@ -16,6 +16,7 @@ _CACHE = "inbox-1"
 # What became of a file. A refusal costs little, and its cause may pass without the file changing, so it is retried.
 IGNORED, KNOWN, REFUSED, UNREADABLE = "ignored", "known", "refused", "unreadable"
 _FAILED = (REFUSED, UNREADABLE)
+_SAME_SAYING_S = 3600
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Look:
     failures: list[tuple[str, str]] = field(default_factory=list)  # Not reported before.
     growing: list[Path] = field(default_factory=list)
     known: int = 0
+    echoes: list[Path] = field(default_factory=list)  # Notes taken for copies, which may be the same words said again.
     deferred: bool = False  # A file continues one that is still in hand.
 
 
@@ -58,6 +60,7 @@ class Intake:
             if original := self._original(recording, others):
                 self._note(found, KNOWN, original)
                 look.known += 1
+                look.echoes += [found.path] if self._may_be_new(recording, original) else []
             elif any(other.text is None and extends(found.path, other.fingerprint) for other in others):
                 look.deferred = True
             else:
@@ -78,6 +81,10 @@ class Intake:
                 if summary.ids and summary.kind == "audio" and extends(recording.path, summary.fingerprint):
                     task.ledger, task.action = self._memory.ledger(summary.path), "continued"
         return task
+
+    def _may_be_new(self, recording: Recording, original: str) -> bool:
+        filed = self._memory.index.find(original) if recording.text else None
+        return bool(filed and recording.recorded_at.timestamp() > filed.recorded + _SAME_SAYING_S)
 
     def let_go(self, task: Task, cause: str | None = None) -> None:
         """The task is over. Unless it failed or was filed, the next look finds its file again."""

@@ -3,23 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import PurePath
 
-from capture import Recording
+from capture import Recording, extends
 from ramble.lines import corrected, line_ids, unrouted
 from ramble.memory import Ledger, Line, Memory
-from ramble.memory.ledger import MARKDOWN, WAITING
+from ramble.memory.index import Summary
+from ramble.memory.ledger import MARKDOWN, OWNER, WAITING, WITHDRAWN
 from ramble.text import one_line
 from route import Phrases
 from route.commands import command
 from transcribe import Utterance, Vocabulary, sentences
 
 _WRAPPED_FROM = 60  # A shorter line was ended on purpose.
+_SAME_SITTING = timedelta(days=1)  # What is added later than this belongs to its own day.
 _COPY_MARK = re.compile(
     r"\.sync-conflict-[\w-]+| ?\([^()]*(?:conflict|copy)[^()]*\)|(?: - | )copy(?: \d+)?$| ?\(\d+\)$"
 )
 _FRONT_MATTER = re.compile(r"---\n((?:(?:[\w-]+:|[ \t-]).*\n)+?)---(?:\n|$)")
+_RULE = re.compile(r"\s*([-*_])(?:\s*\1){2,}\s*")
 _MARKER = re.compile(r"\s*(?:(?P<heading>#{1,6})|[-*+•](?:\s+\[(?P<box>[ xX])\])?)\s+(?=\S)")
 
 
@@ -28,39 +32,75 @@ def note_name(source: str) -> str:
     return _COPY_MARK.sub("", PurePath(source).stem.casefold())
 
 
+@dataclass(frozen=True)
+class _Version:
+    digest: str
+    ids: set[str]
+    size: int  # How many of those lines were whole sentences.
+
+
 class Notes:
     """Serves one run, and knows the notes that it has read as well as those filed before."""
 
     def __init__(self, memory: Memory, phrases: Phrases) -> None:
-        self._phrases = phrases
-        self._versions: dict[str, dict[str, set[str]]] = defaultdict(dict)  # By name and recording: the lines' ids.
-        for summary in memory.index.summaries:
-            if summary.kind == "text":
-                self._versions[note_name(summary.source)][summary.id] = set(summary.ids.split())
+        self._memory, self._phrases = memory, phrases
+        self._versions: dict[tuple[str, str], dict[str, _Version]] = defaultdict(dict)  # By note and recording.
+        for one in memory.index.summaries:
+            if one.kind == "text":
+                ids, cut = set(one.ids.split()), len(one.contents) - 1
+                self._versions[_note(one)][one.id] = _Version(one.fingerprint.digest, ids, len(ids) - cut)
+
+    def cut_short(self, recording: Recording) -> Ledger | None:
+        """The last version of this note, if it was saved in mid-sentence and this one goes on from there."""
+        last = next(reversed(self._versions[_note(recording)].values()), None)
+        summary = self._memory.index.find(last.digest) if last and recording.path else None
+        if not summary or summary.status != "filed" or not extends(recording.text or "", summary.fingerprint):
+            return None
+        ledger = self._memory.ledger(summary.path)
+        soon = recording.recorded_at - ledger.recorded_at < _SAME_SITTING
+        return ledger if soon and self._fragments(ledger, recording) else None
 
     def read(self, ledger: Ledger, recording: Recording, vocabulary: Vocabulary) -> tuple[list[Line], str | None]:
-        """The lines that are new, and the recording that holds the others."""
-        text = recording.text or ""
-        parts = _parts(text, self._phrases, markdown=recording.path is not None)
-        marked = [(typed, route) for block, route in parts for typed in map(one_line, sentences(block)) if typed]
-        said = [corrected(Utterance(0, 0, typed), vocabulary) for typed, _ in marked]
+        """The lines to add to this ledger, and the recording that holds the note's other sentences."""
+        marked = self._sentences(recording)
+        said = [corrected(utterance, vocabulary) for utterance, _ in marked]
         ids = line_ids(ledger.id, said)
         routes = {line_id: route for line_id, (_, route) in zip(ids, marked, strict=True) if route}
         lines = [
             replace(line, route=routes[line.id], by=MARKDOWN) if line.route == WAITING and line.id in routes else line
             for line in unrouted(ledger.id, said, self._phrases)
+            if line.id not in ledger.lines
         ]
         if not recording.path:
             return lines, None
 
-        versions, continues = self._versions[note_name(ledger.source)], None
-        for version, filed in versions.items():
+        versions, continues = self._versions[_note(recording)], None
+        for other, version in versions.items():
             # Ids stand in for the words, which may have been forgotten or never kept.
-            had = {mine for mine, its in zip(ids, line_ids(version, said), strict=True) if its in filed}
-            if version != ledger.id and had and 2 * len(had) >= len(filed):
-                lines, continues = [line for line in lines if line.id not in had], version
-        versions[ledger.id] = {line.id for line in lines}
-        return lines, continues
+            had = {mine for mine, its in zip(ids, line_ids(other, said), strict=True) if its in version.ids}
+            if other != ledger.id and had and 2 * len(had) >= version.size:
+                lines, continues = [line for line in lines if line.id not in had], other
+        whole = (ledger.lines.keys() & ids) | {line.id for line in lines}
+        versions[ledger.id] = _Version(recording.fingerprint.digest, whole, len(whole))
+        return [Line(one.id, 0, 0, WITHDRAWN, one.by) for one in self._fragments(ledger, recording)] + lines, continues
+
+    def _fragments(self, ledger: Ledger, recording: Recording) -> list[Line]:
+        """The lines of a shorter copy that are no sentences of the longer."""
+        ids = set(line_ids(ledger.id, [utterance for utterance, _ in self._sentences(recording)]))
+        return [line for line in ledger.utterances if line.id not in ids and line.by != OWNER]
+
+    def _sentences(self, recording: Recording) -> list[tuple[Utterance, str | None]]:
+        parts = _parts(recording.text or "", self._phrases, markdown=recording.path is not None)
+        return [
+            (Utterance(0, 0, typed), route)
+            for block, route in parts
+            for typed in map(one_line, sentences(block))
+            if typed
+        ]
+
+
+def _note(version: Recording | Summary) -> tuple[str, str]:
+    return version.folder, note_name(version.source)
 
 
 def _parts(text: str, phrases: Phrases, markdown: bool) -> Iterator[tuple[str, str | None]]:
@@ -71,6 +111,7 @@ def _parts(text: str, phrases: Phrases, markdown: bool) -> Iterator[tuple[str, s
     block: list[str] = []
     route = None
     for line in text.splitlines():
+        line = "" if markdown and _RULE.fullmatch(line) else line
         marker = _MARKER.match(line)
         if block and (marker or not _runs_on(block, line, phrases)):
             yield "\n".join(block), route

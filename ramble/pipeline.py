@@ -55,6 +55,8 @@ class Pipeline(Workbench):
     def add(self, text: str, at: datetime | None = None) -> Filed:
         if not one_line(text):
             raise UsageError("There are no words to file.")
+        if at and at.timestamp() > time.time() + 60:
+            self.warn(f"{at:%Y-%m-%d %H:%M} is in the future, so nothing said before then can close its items.")
         try:
             return self.file(typed(text, at))
         except CaptureError as error:
@@ -67,7 +69,7 @@ class Pipeline(Workbench):
         index.refresh()
         task.relatives = {summary.id for summary in index.alike(recording.fingerprint)}
         if known := index.find(recording.fingerprint.digest):
-            self.warn(f"This was filed before, in {known.path}, so nothing changed.")
+            self.warn(f"This was filed before, so nothing changed. If it was undone, run `ramble redo {known.id}`.")
         problems = [] if known else self.process([task]).problems
         if not (summary := index.find(recording.fingerprint.digest)):
             raise RambleError(f"{task.name} changed while it was being filed. Nothing is lost; try again.")
@@ -101,6 +103,8 @@ class _Run:
         self.overtaken |= look.deferred
         for name, cause in look.failures:
             self.problem(f"{name} {cause}.")
+        for path in look.echoes:
+            self._bench.warn(f"{path} is taken for a copy of an older note. If it is new, pipe it to `ramble add -`.")
         return look.tasks
 
     def problem(self, message: str) -> None:

@@ -40,5 +40,6 @@ class Task:
             recording.fingerprint,
             recording.recorded_at,
             recording.time_from,
+            {"folder": recording.folder} if recording.folder else {},
         )
         return cls(ledger, recording=recording, audio=recording.path if recording.text is None else None)

@@ -12,7 +12,7 @@ from ramble.memory import transcript
 from ramble.memory.files import Files
 from ramble.memory.ledger import OWNER, Ledger
 
-_CACHE = "index-3"
+_CACHE = "index-4"
 
 
 class Summary(NamedTuple):
@@ -22,6 +22,7 @@ class Summary(NamedTuple):
     problem: str = ""
     kind: str = ""
     source: str = ""
+    folder: str = ""  # Of a dictated note.
     recorded: float = 0.0
     language: str | None = None
     corrected: bool = False
@@ -47,6 +48,7 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         status="waiting" if ledger.waiting else "pending" if ledger.pending else "filed",
         kind=ledger.kind,
         source=ledger.source,
+        folder=ledger.facts.get("folder", ""),
         recorded=ledger.recorded_at.timestamp(),
         language=ledger.fact("language"),
         corrected=ledger.kind != "note" and any(line.by == OWNER for line in ledger.utterances),
@@ -116,6 +118,8 @@ class Index:
             found = list(os.scandir(self._files.root / folder))
         except FileNotFoundError:
             return
+        except NotADirectoryError as error:
+            raise RambleError(f"{self._files.root} cannot be a repository, because it is not a folder.") from error
         for entry in found:
             if transcript.NAME.fullmatch(entry.name):
                 stat = entry.stat()
