@@ -11,7 +11,7 @@ from ramble.memory import Item, Line
 from ramble.memory.fields import make_id
 from ramble.memory.ledger import BLANKED, FORGOTTEN, PRIVATE, WAITING
 from ramble.text import one_line
-from route import Memo, Phrases, Router, Said, decide, private
+from route import Memo, Phrases, Route, Router, Said, decide, private
 from transcribe import Utterance, Vocabulary
 
 # Narrow on purpose: two tasks that are taken for one would close together.
@@ -75,6 +75,7 @@ def routed(
     # A memo that arrives late cannot have finished what was opened, or said to be open, after it.
     newer = {item.id for item in items if item.last_mentioned and item.last_mentioned > spoken_at}
     memo = Memo(tuple(said), tuple(Said(item.id, item.text) for item in items), language)
+    kept = None
     for index, decision in enumerate(decide(memo, router, phrases)):
         if said[index].id not in blank:
             by_id[said[index].id] = replace(
@@ -84,8 +85,9 @@ def routed(
                 confidence=None if decision.confidence is None else round(decision.confidence, 2),
                 closes=None if decision.closes in newer | blank else decision.closes,
                 repeats=None if decision.repeats in blank else decision.repeats,
-                leans=said[index - 1].id if decision.leans and index else None,
+                leans=kept if decision.leans else None,
             )
+        kept = kept if decision.route is Route.DISCARD else said[index].id
     return _one_item_each(list(by_id.values()))
 
 

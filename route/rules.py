@@ -1,6 +1,7 @@
 """The one way to route a memo: spoken commands, then a router, then the rules that hold for every router."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from route.commands import Phrases, commands
@@ -9,23 +10,33 @@ from route.tasks import leaves_doubt, leaves_part, other_object, task
 from route.words import gist, words
 
 BY_COMMAND = "command"
+_AMENDMENT = re.compile(r"(?:(?:let's )?make (?:it|that)|change (?:it|that) to|that should be|i meant)(?: \S+){1,4}")
 
 
 def decide(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
     """One decision for each utterance, in order. Private utterances must have been dropped already."""
-    heard = _obey(memo.utterances, phrases)
+    heard, amends = _obey(memo.utterances, phrases)
     items = tuple(Said(item.id, _after_commands(item.text, phrases)) for item in memo.items)
     answers = router.route(Memo(tuple(heard.values()), items, memo.language)) if heard else []
     decisions = [Decision(Route.DISCARD, BY_COMMAND)] * len(memo.utterances)
     for (position, said), answer in zip(heard.items(), answers, strict=True):
         decisions[position] = _overrule(answer, said.route, memo.utterances[position].text, phrases)
-    return list(_keep_items_true(memo, decisions, phrases))
+    for position, earlier in amends.items():
+        decisions[earlier] = Decision(Route.JOURNAL, BY_COMMAND)
+        route = Route.STATE if decisions[position].route is Route.STATE else Route.JOURNAL
+        decisions[position] = replace(decisions[position], route=route)
+    return list(_keep_items_true(memo, decisions, amends, phrases))
 
 
-def _obey(utterances: Iterable[Said], phrases: Phrases) -> dict[int, Said]:
-    """What is left for the router, by position: no command phrases, and nothing that was scratched."""
+def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said], dict[int, int]]:
+    """What is left for the router, by position: no command phrases, and nothing that was scratched.
+
+    And the position that each amendment ("make it Thursday") amends. It means nothing alone, so the two go as one.
+    """
     heard: dict[int, Said] = {}
+    amends: dict[int, int] = {}
     pending: Route | None = None
+    scratched: tuple[int, Said] | None = None
     previous = -1
     for position, said in enumerate(utterances):
         spoken = commands(said.text, phrases)
@@ -35,15 +46,20 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> dict[int, Said]:
             continue
         for kind in (one.kind for one in spoken):
             if kind == "scratch":
-                scratched = heard.pop(previous, None)
-                pending = scratched.route if scratched and rest else None
+                gone = heard.pop(previous, None)
+                pending = gone.route if gone and rest else None
+                scratched = (amends.pop(previous, previous), gone) if gone else None
             elif kind in ("journal", "state"):
                 pending = Route(kind)
+        if scratched and _AMENDMENT.fullmatch(gist(rest)):
+            amends[position], gone = scratched
+            heard = {kept: one for kept, one in heard.items() if kept < amends[position]}  # Less the fillers between.
+            rest, pending = f"{gone.text} {rest}", pending or gone.route
         if rest:
             heard[position] = Said(said.id, rest, pending)
-            pending = None
+            pending = scratched = None
         previous = position
-    return heard
+    return heard, amends
 
 
 def _overrule(answer: Decision, commanded: Route | None, text: str, phrases: Phrases) -> Decision:
@@ -54,12 +70,16 @@ def _overrule(answer: Decision, commanded: Route | None, text: str, phrases: Phr
     return answer
 
 
-def _keep_items_true(memo: Memo, decisions: Iterable[Decision], phrases: Phrases) -> Iterator[Decision]:
+def _keep_items_true(
+    memo: Memo, decisions: Iterable[Decision], amends: Mapping[int, int], phrases: Phrases
+) -> Iterator[Decision]:
     """Only a live item is closed or repeated, no task is opened twice, and none vanishes into another."""
     live = {item.id: task(_after_commands(item.text, phrases)) for item in memo.items}
     before = ""
-    for said, decision in zip(memo.utterances, decisions, strict=True):
+    for position, (said, decision) in enumerate(zip(memo.utterances, decisions, strict=True)):
         leans = decision.leans and bool(gist(before)) and (decision.by != BY_COMMAND or _points_back(said.text))
+        if position in amends:
+            leans, before = True, memo.utterances[amends[position]].text
         wording = task(_after_commands(f"{before} {said.text}" if leans else said.text, phrases))
         same = next((item for item, known in live.items() if known == wording), None)
         named = decision.closes or decision.repeats

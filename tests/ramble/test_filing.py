@@ -205,3 +205,30 @@ def test_a_terminal_that_cannot_show_a_letter_gets_its_code(owner, monkeypatch):
     owner.say("Remind me to phone Zoë.")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert "Zo\\xeb" in owner.ramble("state").stdout
+
+
+@pytest.mark.parametrize(
+    ("then", "kept"),
+    [
+        ("Scratch that, make it Thursday.", "Scratch that, make it Thursday."),
+        ("No, wait. Scratch that. Um. I meant Thursday.", "I meant Thursday."),
+        ("Scratch that, make it Friday. Scratch that, make it Thursday.", "Scratch that, make it Thursday."),
+        ("Scratch that, make it Thursday. Scratch that.", None),
+        ("Scratch that. The tide was out. Make it two.", None),
+    ],
+)
+def test_an_amended_task_keeps_the_sentence_that_it_amends(owner, then, kept):
+    task = "I need to book the car in on Tuesday."
+    owner.say(f"{task} {then}")
+    assert [text for text in owner.live() if "day" in text] == ([f"{task} {kept}"] if kept else [])
+    assert (task in owner.journal()) == bool(kept)
+
+
+def test_a_time_in_the_future_is_filed_with_a_warning(owner):
+    assert "in the future" in owner.ramble("add", "Remind me to rest.", "--at", "2099-01-01").stderr
+    assert owner.live() == ["Remind me to rest."]
+
+
+def test_a_repository_that_is_a_file_is_named(owner):
+    path = owner.drop("plain", b"words")
+    assert "is not a folder" in owner.ramble("add", "Remind me to rest.", "--repo", path, status=1).stderr

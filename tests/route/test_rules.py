@@ -53,8 +53,8 @@ def test_scratch_that_reaches_past_a_filler_but_never_further():
 
 
 def test_scratch_that_keeps_its_own_words():
-    assert routes(file("Wednesday.", "Scratch that, make it Thursday.", u1={"route": DISCARD})) == [DISCARD, JOURNAL]
-    assert routes(file("Remind me on Wednesday.", "Scratch that, make it Thursday.")) == [DISCARD, STATE]
+    assert routes(file("It rained.", "Scratch that, it snowed.", u1={"route": DISCARD})) == [DISCARD, JOURNAL]
+    assert routes(file("Remind me to ring Bo.", "Scratch that, ring Ada.")) == [DISCARD, STATE]
 
 
 def test_a_scratched_sentence_closes_nothing():
@@ -111,7 +111,10 @@ def test_still_havent_closes_nothing_whatever_the_model_says():
 IDS = st.sampled_from([None, "i0", "i1", "u0", "u1", "u2", "u3", "nothing"])
 ANSWER = st.fixed_dictionaries({"route": st.sampled_from(Route), "closes": IDS, "repeats": IDS, "leans": st.booleans()})
 TEXT = (
-    st.sampled_from(["Scratch that.", "Journal.", "Remind me to go.", "Um.", "Go.", "I went.", "To-do, a"]) | st.text()
+    st.sampled_from(
+        ["Scratch that.", "Make it two.", "Journal.", "Remind me to go.", "Um.", "Go.", "I went.", "To-do, a"]
+    )
+    | st.text()
 )
 
 
