@@ -20,7 +20,7 @@ Give each numbered sentence one label:
 an open decision or practical question. Often implied ("We're out of flour.").
 - "state with previous": the same, but it would make no sense next week without the sentence before it.
 - "journal": worth keeping: a reflection, idea, feeling, event, memory, decision made, something learned or finished. \
-Also vague wishes, life lessons and other people's tasks.
+Also vague wishes, life lessons, other people's tasks, a dictated name or number, and words to someone absent.
 - "discard": ephemera: microphone checks, fillers, empty false starts, sign-offs, talk to a pet, child or passer-by.
 - "done N": says that task N is now finished, arrived, decided or dropped. Not if it is planned, tried, half done, \
 asked about or done by somebody else for themselves, and not for another matter with the same person or topic.
