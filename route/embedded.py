@@ -13,9 +13,9 @@ from route.words import holds_figure, words
 
 BY = "embedded"
 
-# The least chance at which each is done, chosen with `scripts/train-router --validate`.
+# The least chance at which each is done, chosen with `scripts/train-router --validate` and the shipped set.
 DISCARD_ABOVE = 0.85
-CLOSE_ABOVE = 0.72
+CLOSE_ABOVE = 0.82
 REPEAT_ABOVE = 0.6
 LEAN_ABOVE = 0.3
 FOREIGN_STATE_ABOVE = 0.8
