@@ -11,6 +11,8 @@ from route.words import gist, words
 
 BY_COMMAND = "command"
 _AMENDMENT = re.compile(r"(?:(?:let's )?make (?:it|that)|change (?:it|that) to|that should be|i meant)(?: \S+){1,4}")
+_UNNAMED_SUBJECT = re.compile(r"(?:he|she|they|which (?:means|i|we))\b")
+_POINTING_BACK = frozenset({"it", "that", "this", "them", "those", "him", "her", "there"})
 
 
 def decide(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
@@ -77,7 +79,7 @@ def _keep_items_true(
     live = {item.id: task(_after_commands(item.text, phrases)) for item in memo.items}
     before = ""
     for position, (said, decision) in enumerate(zip(memo.utterances, decisions, strict=True)):
-        leans = decision.leans and bool(gist(before)) and (decision.by != BY_COMMAND or _points_back(said.text))
+        leans = bool(gist(before)) and _leans(said.text, decision)
         if position in amends:
             leans, before = True, memo.utterances[amends[position]].text
         wording = task(_after_commands(f"{before} {said.text}" if leans else said.text, phrases))
@@ -106,6 +108,8 @@ def _after_commands(text: str, phrases: Phrases) -> str:
     return (spoken[-1].rest if spoken else "") or text
 
 
-def _points_back(text: str) -> bool:
-    """Without its phrase, "Remind me to pay Sam" looks like a fragment, so a command must show that it leans."""
-    return bool({"it", "that", "this", "them", "those", "him", "her", "there"}.intersection(words(text)))
+def _leans(text: str, decision: Decision) -> bool:
+    if decision.route is Route.STATE and not decision.repeats and _UNNAMED_SUBJECT.match(gist(text)):
+        return True
+    # Without its phrase, "Remind me to pay Sam" looks like a fragment, so a command must show that it leans.
+    return decision.leans and (decision.by != BY_COMMAND or not _POINTING_BACK.isdisjoint(words(text)))

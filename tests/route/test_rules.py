@@ -1,5 +1,6 @@
 """The rules that hold whatever a router says, so the router here says what the test tells it to."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -88,6 +89,22 @@ def test_finishing_another_thing_closes_nothing():
 def test_saying_a_task_again_never_closes_it():
     (decision,) = file("Call the dentist.", items=["Call the dentist"], u0={"closes": "i0"})
     assert (decision.route, decision.closes, decision.repeats) == (STATE, None, "i0")
+
+
+@pytest.mark.parametrize(
+    ("text", "leans"),
+    [
+        ("He's coming on Tuesday at ten.", True),
+        ("Oh, and they want a deposit by Friday.", True),
+        ("Which means I need to clear the hall.", True),
+        ("Which account do I pay the rent from?", False),
+        ("Help Sam to move on Sunday.", False),
+        ("Shelves need putting up.", False),
+    ],
+)
+def test_an_item_whose_subject_was_named_before_leans_whatever_the_router_says(text, leans):
+    assert file("I found a piano tuner.", text, u1={"route": STATE})[1].leans is leans
+    assert not file(text, u0={"route": STATE})[0].leans
 
 
 def test_the_same_leaning_words_about_two_things_are_two_items():
