@@ -5,6 +5,7 @@ import io
 import os
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from capture.content import fingerprint, words_of
 from capture.dating import recorded_at
@@ -52,7 +53,7 @@ def _recorded(found: Found, head: bytes) -> Recording:
     if not known_by.size:
         raise CaptureError("holds nothing but zeros, as a copy does that never got going")
     when = recorded_at(found.path, found.mtime_ns / 1e9, lambda: tags_of(found.path, head), datetime.now().astimezone())
-    return Recording(_source(found), known_by, *when, found.path)
+    return Recording(_name(found.path), known_by, *when, found.path)
 
 
 def _dictated(found: Found) -> Recording | None:
@@ -66,7 +67,8 @@ def _dictated(found: Found) -> Recording | None:
     if not words:
         return _empty(found)
     moment, time_from = recorded_at(found.path, found.mtime_ns / 1e9, dict, datetime.now().astimezone())
-    return replace(typed(words, moment), source=_source(found), time_from=time_from, path=found.path)
+    source, folder = _name(found.path), _name(found.path.parent)
+    return replace(typed(words, moment), source=source, folder=folder, time_from=time_from, path=found.path)
 
 
 def _empty(found: Found) -> Recording | None:
@@ -75,9 +77,9 @@ def _empty(found: Found) -> Recording | None:
     return None
 
 
-def _source(found: Found) -> str:
+def _name(path: Path) -> str:
     """A name that is not UTF-8 could not be written into a transcript."""
-    return os.fsencode(found.path.name).decode(errors="replace")
+    return os.fsencode(path.name).decode(errors="replace")
 
 
 def _check_size(size: int, limit: int, kind: str) -> None:

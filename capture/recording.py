@@ -1,6 +1,5 @@
 """A recording: what it is known by, and when it was made."""
 
-import os
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -24,11 +23,7 @@ class Recording:
     time_from: str  # "name", "tags", "mtime", "given" or "clock".
     path: Path | None = None
     text: str | None = None  # The words, when they were typed or dictated rather than recorded.
-
-    @property
-    def folder(self) -> str:
-        """The name of the one that a dictated note is in, which tells it from its namesakes in others."""
-        return os.fsencode(self.path.parent.name).decode(errors="replace") if self.path and self.text else ""
+    folder: str = ""  # The name of the one that a dictated note is in, which tells it from its namesakes in others.
 
 
 class CaptureError(Exception):
