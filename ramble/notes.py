@@ -57,8 +57,10 @@ class Notes:
         if not summary or summary.status != "filed" or not extends(recording.text or "", summary.fingerprint):
             return None
         ledger = self._memory.ledger(summary.path)
-        soon = recording.recorded_at - ledger.recorded_at < _SAME_SITTING
-        return ledger if soon and self._fragments(ledger, recording) else None
+        if recording.recorded_at - ledger.recorded_at >= _SAME_SITTING:
+            return None
+        ids = line_ids(ledger.id, [utterance for utterance, _ in self._sentences(recording)])
+        return ledger if _fragments(ledger, set(ids)) else None
 
     def read(self, ledger: Ledger, recording: Recording, vocabulary: Vocabulary) -> tuple[list[Line], str | None]:
         """The lines to add to this ledger, and the recording that holds the note's other sentences."""
@@ -82,12 +84,7 @@ class Notes:
                 lines, continues = [line for line in lines if line.id not in had], other
         whole = (ledger.lines.keys() & ids) | {line.id for line in lines}
         versions[ledger.id] = _Version(recording.fingerprint.digest, whole, len(whole))
-        return [Line(one.id, 0, 0, WITHDRAWN, one.by) for one in self._fragments(ledger, recording)] + lines, continues
-
-    def _fragments(self, ledger: Ledger, recording: Recording) -> list[Line]:
-        """The lines of a shorter copy that are no sentences of the longer."""
-        ids = set(line_ids(ledger.id, [utterance for utterance, _ in self._sentences(recording)]))
-        return [line for line in ledger.utterances if line.id not in ids and line.by != OWNER]
+        return [Line(one.id, 0, 0, WITHDRAWN, one.by) for one in _fragments(ledger, set(ids))] + lines, continues
 
     def _sentences(self, recording: Recording) -> list[tuple[Utterance, str | None]]:
         parts = _parts(recording.text or "", self._phrases, markdown=recording.path is not None)
@@ -97,6 +94,11 @@ class Notes:
             for typed in map(one_line, sentences(block))
             if typed
         ]
+
+
+def _fragments(ledger: Ledger, ids: set[str]) -> list[Line]:
+    """The lines of a shorter copy that are not among the longer one's ids."""
+    return [line for line in ledger.utterances if line.id not in ids and line.by != OWNER]
 
 
 def _note(version: Recording | Summary) -> tuple[str, str]:
