@@ -81,18 +81,21 @@ def test_a_size_is_openais_model_with_its_own_heads_and_suppressed_tokens(tiny):
     assert config["lang_ids"] == sorted(original["lang_to_id"].values())
 
 
-def test_a_warm_cache_needs_no_network_and_no_model_library(tiny):
+def test_a_warm_cache_needs_no_network_and_no_model_library(tiny, tmp_path, monkeypatch):
     hub_file("openai/whisper-tiny", "generation_config.json")
+    monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY", raising=False)
     code = """
-import socket, sys, models
+import os, socket, sys, models
 socket.socket.connect = socket.getaddrinfo = lambda *_: sys.exit("used the network")
 models.find_whisper("tiny")
 assert not {"numpy", "huggingface_hub", "httpx", "ctranslate2"} & set(sys.modules)
 models.hub_file("openai/whisper-tiny", "generation_config.json")
+os.environ["XDG_CACHE_HOME"] = sys.argv[1]  # Without our link, the library has to find the file.
+models.hub_file("openai/whisper-tiny", "generation_config.json")
 from huggingface_hub import constants
 assert constants.HF_HUB_DISABLE_TELEMETRY
 """
-    subprocess.run([sys.executable, "-c", code], check=True)
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
 
 
 def test_turbos_shape_converts_and_runs(checkpoint):
