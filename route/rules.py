@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from route import amendment
 from route.commands import Phrases, commands
 from route.decision import Decision, Memo, Route, Router, Said
 from route.tasks import leaves_doubt, leaves_part, other_object, task
 from route.words import gist, words
 
 BY_COMMAND = "command"
-_AMENDMENT = re.compile(r"(?:(?:let's )?make (?:it|that)|change (?:it|that) to|that should be|i meant)(?: \S+){1,4}")
 _UNNAMED_SUBJECT = re.compile(r"(?:he|she|they|which (?:means|i|we))\b")
 _POINTING_BACK = frozenset({"it", "that", "this", "them", "those", "him", "her", "there"})
 
@@ -33,7 +33,7 @@ def decide(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
 def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said], dict[int, int]]:
     """What is left for the router, by position: no command phrases, and nothing that was scratched.
 
-    And the position that each amendment ("make it Thursday") amends. It means nothing alone, so the two go as one.
+    And the position that each amendment ("Tuesday", "no bread") amends. It means nothing alone, so the two go as one.
     """
     heard: dict[int, Said] = {}
     amends: dict[int, int] = {}
@@ -53,7 +53,7 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said]
                 scratched = (amends.pop(previous, previous), gone) if gone else None
             elif kind in ("journal", "state"):
                 pending = Route(kind)
-        if scratched and _AMENDMENT.fullmatch(gist(rest)):
+        if scratched and rest and amendment.amends(rest, scratched[1].text):
             amends[position], gone = scratched
             heard = {kept: one for kept, one in heard.items() if kept < amends[position]}  # Less the fillers between.
             rest, pending = f"{gone.text} {rest}", pending or gone.route

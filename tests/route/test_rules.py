@@ -154,3 +154,11 @@ def test_half_of_two_tasks_said_in_one_breath_closes_nothing():
     both = ["I need to call the dentist, and I also have to post the parcel."]
     done = ["I called the dentist.", "The parcel is posted and I rang the dentist."]
     assert [file(text, items=both, u0={"closes": "i0"})[0].closes for text in done] == [None, "i0"]
+
+
+@pytest.mark.parametrize("change", ["Tuesday.", "no bread.", "at half past four.", "make it two.", "Ada, not Bo."])
+@pytest.mark.parametrize("stop", [", ", ". "])
+def test_part_of_a_sentence_after_scratch_that_amends(change, stop):
+    said = ["Remind me to get milk and bread for Bo on Monday.", *f"Scratch that{stop}{change}".split(". ")]
+    first, *_, last = file(*said)
+    assert (first.route, last.route, last.leans) == (JOURNAL, STATE, True)
