@@ -1,6 +1,5 @@
 """From utterances to a ledger's lines: ids, privacy, and a route for each."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +10,8 @@ from ramble.memory import Item, Line
 from ramble.memory.fields import make_id
 from ramble.memory.ledger import BLANKED, FORGOTTEN, PRIVATE, WAITING
 from ramble.text import one_line
-from route import Memo, Phrases, Route, Router, Said, decide, private
+from route import Memo, Phrases, Route, Router, Said, decide, one_item_each, private
 from transcribe import Utterance, Vocabulary
-
-# Narrow on purpose: two tasks that are taken for one would close together.
-_SAME_TASK = re.compile(r"\b(?:do|get|have) (?:that|it|this)(?: done)? (?:by|before|on|today|tonight|tomorrow)\b", re.I)
 
 
 def corrected(utterance: Utterance, vocabulary: Vocabulary) -> Utterance:
@@ -76,7 +72,7 @@ def routed(
     newer = {item.id for item in items if item.last_mentioned and item.last_mentioned > spoken_at}
     memo = Memo(tuple(said), tuple(Said(item.id, item.text) for item in items), language)
     kept = None
-    for index, decision in enumerate(decide(memo, router, phrases)):
+    for index, decision in enumerate(one_item_each(memo, decide(memo, router, phrases))):
         if said[index].id not in blank:
             by_id[said[index].id] = replace(
                 by_id[said[index].id],
@@ -88,22 +84,4 @@ def routed(
                 leans=kept if decision.leans else None,
             )
         kept = kept if decision.route is Route.DISCARD else said[index].id
-    return _one_item_each(list(by_id.values()))
-
-
-def _one_item_each(lines: list[Line]) -> list[Line]:
-    """A task and a sentence that only goes on about it make one item, the second's, which holds both."""
-    tasks = {line.id for line in lines if line.makes_item and not line.leans}
-    heirs: dict[str | None, str] = {
-        line.leans: line.id
-        for line in lines
-        if line.makes_item and line.leans in tasks and _SAME_TASK.search(line.text)
-    }
-    return [
-        replace(
-            line,
-            closes=heirs.get(line.closes, line.closes),
-            repeats=heirs.get(line.id) or heirs.get(line.repeats, line.repeats),
-        )
-        for line in lines
-    ]
+    return list(by_id.values())

@@ -3,6 +3,19 @@
 from route.choose import choose_router
 from route.commands import Phrases, private
 from route.decision import Correction, Decision, Memo, Route, Router, Said
+from route.errands import one_item_each
 from route.rules import decide
 
-__all__ = ["Correction", "Decision", "Memo", "Phrases", "Route", "Router", "Said", "choose_router", "decide", "private"]
+__all__ = [
+    "Correction",
+    "Decision",
+    "Memo",
+    "Phrases",
+    "Route",
+    "Router",
+    "Said",
+    "choose_router",
+    "decide",
+    "one_item_each",
+    "private",
+]
