@@ -1,5 +1,7 @@
 """Whisper and the language model: finding them, and sharing one graphics card between them."""
 
+import os
+
 from models.claim import Claim
 from models.cuda import cuda_environment
 from models.errors import BadReply, LlmUnavailable, ModelError, PromptTooLong
@@ -9,6 +11,10 @@ from models.plan import WhisperPlan
 from models.policy import Policy
 from models.scheduler import Scheduler, Survey
 from models.whisper import Whisper, find_whisper
+
+# onnxruntime reports to Microsoft unless this is set when it is first imported. Whatever uses it imports this package
+# first, and Whisper's worker inherits the variable.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "BadReply",

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ramble.errors import RambleError
+from ramble.permissions import owner_only
 
 if TYPE_CHECKING:
     from ramble.pipeline import Pipeline
@@ -17,12 +18,14 @@ if TYPE_CHECKING:
 __all__ = ["RambleError", "add", "log", "run", "state"]
 
 
+@owner_only()
 def run(*paths: str | Path, **settings: Any) -> list[str]:
     """Files recordings (default: the inbox), and returns a message for each problem."""
     with _pipeline(settings) as pipeline:
         return pipeline.run(pipeline.sources([Path(path) for path in paths])).problems
 
 
+@owner_only()
 def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str, Any]]:
     """Files typed text, and returns its utterances as `log` would."""
     from ramble.views import utterance_record
@@ -32,6 +35,7 @@ def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str
     return [utterance_record(ledger, line) for line in ledger.utterances]
 
 
+@owner_only()
 def log(**settings: Any) -> list[dict[str, Any]]:
     """Every utterance in spoken order, with the keys of `ramble log --json`."""
     from ramble.config import load
@@ -41,6 +45,7 @@ def log(**settings: Any) -> list[dict[str, Any]]:
     return [utterance_record(ledger, line) for ledger in ledgers for line in ledger.utterances]
 
 
+@owner_only()
 def state(**settings: Any) -> list[dict[str, Any]]:
     """The live items, with the keys of `ramble state --json`."""
     from ramble.config import load

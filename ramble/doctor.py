@@ -14,12 +14,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+import platformdirs
+
 from capture import MicrophoneError, find_microphone, scan
 from capture.microphone import Microphone
 from models import LlmUnavailable, ModelError, Scheduler
 from ramble.config import Settings, config_path
 from ramble.errors import RambleError
 from ramble.memory import Memory
+from ramble.permissions import open_to_others
 from ramble.text import count
 from route import Memo, Said, choose_router
 from transcribe import Job, Transcriber, Transcript
@@ -77,7 +80,11 @@ class Doctor:
         lock = memory.git.folder / "index.lock"
         if lock.exists():
             return "failed", f"git's index is locked. If no git is at work there: rm {shlex.quote(str(lock))}"
-        return "ok", f"{memory.root} is writable and git reads it."
+        memory.require_writable()
+        found = f"{memory.root} is writable and git reads it."
+        if exposed := open_to_others([memory.root, platformdirs.user_data_path("ramble")]):
+            found += f" Other users may look inside. To stop that: chmod go= {shlex.join(map(str, exposed))}"
+        return "ok", found
 
     def _inbox(self) -> Outcome:
         inbox = self._settings.inbox

@@ -1,9 +1,10 @@
 """The wiring: recordings are found, heard, routed and filed."""
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from capture import CaptureError, Recording, typed
@@ -24,6 +25,7 @@ BATCH_S = 5.0  # How long routed recordings gather before they share a commit.
 TURN = 200  # How many recordings Whisper hears before it gives the card to the language model.
 # More than this is a backlog, and less goes ahead of one. Otherwise spoken order is kept, which closing depends on.
 FEW_FILES, FEW_BYTES = 3, 5_000_000
+SECOND_TRY = timedelta(hours=12)  # After that, the same words are a new saying, whatever became of the first.
 
 
 class Pipeline(Workbench):
@@ -36,7 +38,7 @@ class Pipeline(Workbench):
             run.work(run.look())
             if run.overtaken:
                 run.work(run.look())
-            if not dry_run:
+            if not (dry_run or self.memory.commit_failure):  # Until it is committed, the original is the safe copy.
                 upkeep.tidy(self.settings, self.memory, run.intake, run.problem)
         return run.report
 
@@ -58,9 +60,26 @@ class Pipeline(Workbench):
         if at and at.timestamp() > time.time() + 60:
             self.warn(f"{at:%Y-%m-%d %H:%M} is in the future, so nothing said before then can close its items.")
         try:
-            return self.file(typed(text, at))
+            recording = typed(text, at)
         except CaptureError as error:
             raise RambleError(f"Nothing was filed: the text {error}.") from error
+        return self.file(recording) if at else self._add_once(recording)
+
+    def _add_once(self, recording: Recording) -> Filed:
+        """Typed words are known by their time. So a second try at words whose `add` failed takes the first one's."""
+        with self.memory.locked():
+            self.memory.recover()
+            attempt = self.memory.files.own("adding") / recording.fingerprint.stem
+            first = datetime.fromtimestamp(attempt.stat().st_mtime) if attempt.exists() else None
+            earlier = typed(recording.text or "", first) if first else None
+            if earlier and recording.recorded_at - earlier.recorded_at < SECOND_TRY:
+                recording = earlier if self.memory.index.find(earlier.fingerprint.digest) else recording
+            attempt.touch()
+            os.utime(attempt, (recording.recorded_at.timestamp(),) * 2)
+        filed = self.file(recording)
+        if not (filed.problems or self.memory.commit_failure):
+            attempt.unlink(missing_ok=True)
+        return filed
 
     def file(self, recording: Recording, transcript: Transcript | None = None) -> Filed:
         """Files typed text, or a take that has been heard. One that is already known is returned as it stands."""

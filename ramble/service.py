@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -22,8 +23,13 @@ _PATH_SETTINGS = ("repo", "inbox", "archive", "backup_password_file")
 _INHERITED = (
     *("PATH", "LD_LIBRARY_PATH", "TZ", "OLLAMA_HOST", "CUDA_VISIBLE_DEVICES"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
-    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "RESTIC_REPOSITORY", "RESTIC_PASSWORD_FILE"),
+    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "GNUPGHOME", "PASSWORD_STORE_DIR"),
+    *("RESTIC_REPOSITORY", "RESTIC_REPOSITORY_FILE", "RESTIC_PASSWORD_FILE", "RESTIC_PASSWORD_COMMAND"),
 )
+# The beginnings of restic's other variables and those of its storage services. They may hold secrets, and so go into a
+# file that only the nightly unit reads.
+_BACKUP_PREFIXES = ("RESTIC_", "AWS_", "AZURE_", "B2_", "GOOGLE_", "OS_", "ST_", "RCLONE_")
+_BACKUP_VARIABLES = "backup-for-ramble.env"
 
 
 def overrides(flags: Mapping[str, str]) -> dict[str, str]:
@@ -36,10 +42,10 @@ def overrides(flags: Mapping[str, str]) -> dict[str, str]:
     return given
 
 
-def write_units(names: Sequence[str], flags: Mapping[str, str]) -> list[Path]:
+def write_units(names: Sequence[str], flags: Mapping[str, str], backs_up: bool = False) -> list[Path]:
     if set(COMMAND[0]) & set("\"'\\"):
         raise UsageError(f"systemd cannot run a program with a quote or backslash in its path: {COMMAND[0]}")
-    variables = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    variables = {name: _anywhere(name) for name in _INHERITED if name in os.environ}
     variables |= {f"RAMBLE_{key.upper()}": value for key, value in overrides(flags).items()}
     environment = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in variables.items())
     folder = _unit_folder()
@@ -50,9 +56,31 @@ def write_units(names: Sequence[str], flags: Mapping[str, str]) -> list[Path]:
         # In an argument, though not in the program's own place, systemd takes $ for a variable.
         unit = unit.replace(f" {_PLACEHOLDER}", " ".join(["", program.replace("$", "$$"), *COMMAND[1:]]))
         unit = unit.replace(f"={_PLACEHOLDER}", " ".join([f"={program}", *COMMAND[1:]]))
+        if name == _STARTED_BY_TIMER:
+            unit = unit.replace("[Service]\n", f"[Service]\n{_write_backup_variables(backs_up)}")
         (folder / name).touch(0o600)  # A backup address may hold a password.
         (folder / name).write_text(unit.replace("[Service]\n", f"[Service]\n{environment}"), encoding="utf-8")
     return [folder / name for name in names]
+
+
+def _anywhere(name: str) -> str:
+    """A variable's value, with a path in a form that means the same in another directory."""
+    value = os.environ[name]
+    is_path = name.endswith("_FILE") or (name == "RESTIC_REPOSITORY" and ":" not in value)
+    return str(Path(value).absolute()) if value and is_path else value
+
+
+def _write_backup_variables(backs_up: bool) -> str:
+    """Returns the line with which a unit reads them, if there are any."""
+    path = _unit_folder() / _BACKUP_VARIABLES
+    path.unlink(missing_ok=True)
+    names = [name for name in os.environ if name.startswith(_BACKUP_PREFIXES) and name not in _INHERITED]
+    if not (backs_up and names):
+        return ""
+    escaped = {name: re.sub(r'["\\`$]', r"\\\g<0>", _anywhere(name)) for name in names}
+    path.touch(0o600)
+    path.write_text("".join(f'{name}="{value}"\n' for name, value in escaped.items()), encoding="utf-8")
+    return f"EnvironmentFile={str(path).replace('%', '%%')}\n"
 
 
 def start_units(names: Sequence[str]) -> str | None:
@@ -68,6 +96,7 @@ def remove_units() -> tuple[list[Path], str | None]:
     if not paths:
         return [], None
     failure = _systemctl("disable", "--now", *(path.name for path in paths))
+    (_unit_folder() / _BACKUP_VARIABLES).unlink(missing_ok=True)
     for path in paths:
         for link in folder.glob(f"*.wants/{path.name}"):
             link.unlink()

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Any, Literal
 
 import psutil
@@ -12,7 +13,8 @@ from ramble.health import LAST_RUN
 from ramble.intake import Intake
 from ramble.memory import Memory
 from ramble.memory.git import GitError
-from ramble.memory.store import STATE
+from ramble.memory.store import STATE, NotWritable
+from ramble.memory.transcript import path_for
 from ramble.talk.session import takes_folder
 from ramble.text import count
 
@@ -97,16 +99,24 @@ def _clause(cause: str) -> str:
 
 def _unfinished(memory: Memory) -> list[str]:
     """Looked at under the lock, so that a filing in progress is not taken for a broken one."""
-    if not memory.exists:
+    if not (memory.exists or (memory.root / ".git").exists()):
         return []
     with memory.locked():
         memory.index.refresh()
         problems = [summary.problem for summary in memory.index.damaged]
-        if not (memory.root / STATE).exists():
+        if memory.exists and not (memory.root / STATE).exists():
             problems.append(f"{STATE} is missing. `ramble close` or the next filing restores it as last committed.")
         try:
+            memory.require_writable()
             if memory.index.having("pending") or memory.git.uncommitted():
                 problems.append("A filing is safe on disk but not committed. `ramble run` does it, or says why not.")
+            samples = [STATE, f"journal/{date.today()}.md", path_for(datetime.now(), "0" * 8)]
+            if ignored := sorted(name.partition("/")[0] for name in memory.git.ignored(samples)):
+                problems.append(
+                    f"git ignores {' and '.join(ignored)}: what is filed there is unversioned, and not synced."
+                )
+        except NotWritable as error:
+            problems.append(str(error))
         except GitError as error:
             problems.append(f"git fails in {memory.root}: {error}")
     return problems

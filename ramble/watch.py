@@ -16,6 +16,7 @@ from ramble.config import Settings, config_path
 from ramble.errors import RambleError, UsageError
 from ramble.memory import Memory
 from ramble.memory.messages import tally
+from ramble.memory.store import NotWritable
 from ramble.pipeline import Pipeline
 from ramble.report import Observer, Report
 from ramble.status import WATCHER, watcher_state
@@ -78,7 +79,8 @@ class _Watcher(Observer):
     def on_duty(self, memory: Memory) -> Iterator[None]:
         """Tells `status` and systemd that the watcher is alive. A record that is never taken back means it died."""
         with memory.locked():
-            memory.finish()
+            with contextlib.suppress(NotWritable):  # Each scan says so, until it has passed.
+                memory.finish()
             if watcher_state(memory) in ("running", "stuck"):
                 raise RambleError(f"Another `ramble watch` is already filing into {memory.root}.")
             self._sign(memory)

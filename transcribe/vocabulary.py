@@ -9,7 +9,7 @@ from pathlib import Path
 MAX_BYTES = 100_000
 _ARROW = re.compile(r"=+>|-+>|[→⇒]")
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+_COMMENT = re.compile(r"^\s*#.*|\s#+(?:\s.*|$)")  # "#ops" and "C#" are words.
 # Chinese and Japanese put no spaces between words, so their letters do not continue one.
 _LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
 

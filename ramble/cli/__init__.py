@@ -13,6 +13,7 @@ from ramble.cli.options import Flags, with_flags
 from ramble.cli.output import say, warn
 from ramble.cli.talk import answer_hotkey
 from ramble.errors import RambleError, UsageError
+from ramble.permissions import owner_only
 
 # Each name is a module here, with a function or a Typer of the same name. Add a line for each command.
 COMMANDS = {
@@ -69,6 +70,7 @@ def build() -> typer.Typer:
     return app
 
 
+@owner_only()
 def main() -> None:
     for interrupt in (signal.SIGINT, signal.SIGTERM):  # A shell starts a background job with SIGINT ignored.
         signal.signal(interrupt, signal.default_int_handler)

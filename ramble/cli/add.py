@@ -1,4 +1,3 @@
-import io
 import sys
 from typing import Annotated
 
@@ -16,18 +15,26 @@ def add(
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was said (default: now).")] = None,
 ) -> None:
     """File typed text."""
-    from capture.intake import MAX_TEXT_BYTES
     from ramble.pipeline import Pipeline
 
     settings, moment = flags.settings(), read_time(at) if at else None
-    try:
-        words = " ".join(text)
-        if words == "-":  # Reading past the limit gets an overlong text refused, never cut short.
-            words = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig").read(2 * MAX_TEXT_BYTES)
-    except UnicodeDecodeError as error:
-        raise RambleError("Standard input is not UTF-8 text, so nothing was filed.") from error
+    words = _standard_input() if text == ["-"] else " ".join(text)
     with Pipeline(settings, warn) as pipeline:
         filed = pipeline.add(words, moment)
     say_revision(filed.revision)
     if filed.problems:
         raise typer.Exit(1)
+
+
+def _standard_input() -> str:
+    from capture.intake import MAX_TEXT_BYTES
+
+    content = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    if len(content) > MAX_TEXT_BYTES:
+        raise RambleError(
+            f"Nothing was filed: standard input is over the limit of {MAX_TEXT_BYTES // 10**6} MB for text."
+        )
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise RambleError("Standard input is not UTF-8 text, so nothing was filed.") from error

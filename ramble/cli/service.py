@@ -20,12 +20,14 @@ def install(
     talk: Annotated[bool, typer.Option("--talk", help="Install the push-to-talk listener instead.")] = False,
 ) -> None:
     """Install and start the watcher and the nightly batch, with the flags and variables given now."""
+    from ramble.backup import is_configured
+
     if sys.platform != "linux":
         raise UsageError("The units need systemd, and so Linux. Here, make `ramble watch` a login item instead.")
     if not flags.settings().inbox and not talk:
         raise UsageError("The watcher needs an inbox. Give --inbox DIR, or set inbox in config.toml.")
     names = units.TALK_UNITS if talk else units.INBOX_UNITS
-    for path in units.write_units(names, flags.given):
+    for path in units.write_units(names, flags.given, is_configured(flags.settings())):
         say(f"Wrote {path}")
     if failure := units.start_units(names):
         warn(f"The units are written, but are NOT running: {failure}")

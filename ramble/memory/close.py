@@ -116,8 +116,7 @@ def _closed_by_hand(memory: Memory, state: State) -> list[Change]:
 
 
 def _commit_edits(memory: Memory) -> list[str]:
-    new = memory.git.call("ls-files", "-z", "--others", "--exclude-standard", "journal/*.md", STATE, ":!*/.*")
-    if edited := edits.changed(memory.git, STATE, "journal/*.md") + new.split("\0")[:-1]:
+    if edited := memory.git.changed(STATE, "journal/*.md"):
         memory.commit(edited, edits.MESSAGE, edits.ACTION)
     return edited
 

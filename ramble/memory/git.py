@@ -1,11 +1,14 @@
 """Calling git: committing only ramble's own paths, moving the branch, and clearing up after a kill."""
 
 import contextlib
+import io
 import os
+import re
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,14 +21,34 @@ TRAILER = "Ramble"
 TIMEOUT_S = 120
 RUNNING = "ramble-running"
 # What only ramble adds to a file. A hand edit alone is its owner's to commit.
-_OWN_WRITING = ("<!-- entry ", "<!-- filed ", BLANKED)
+_OWN_WRITING = re.compile(rf"<!-- (?:entry|filed) \w+|{re.escape(BLANKED)}")
 # Set when ramble runs from a git hook, where they would point git at another repository.
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX")
+CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
+# The files in .git that show an operation to be stopped half-way, and the command that it belongs to.
+_STOPPED = {
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+}
 _OPTIONS = ("core.quotePath=false", "core.fsync=committed", "core.fsyncMethod=batch", "gc.autoDetach=false")
 
 
 class GitError(RambleError):
     """git failed; the message is its own."""
+
+
+def as_text(content: bytes) -> str:
+    """Any bytes, UTF-8 or not, as text from which `as_bytes` gives the same ones back."""
+    return content.decode(errors="surrogateescape")
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def signed(message: str, action: str | None) -> str:
@@ -63,12 +86,17 @@ class Git:
         unattended: bool = False,
     ) -> str:
         """`unattended` takes the terminal away, so that ssh cannot stop to ask for a passphrase."""
+        return as_text(self._git(arguments, stdin, env or {}, timeout_s, unattended))
+
+    def _git(
+        self, arguments: Sequence[str], stdin: str, env: dict[str, str], timeout_s: float, unattended: bool
+    ) -> bytes:
         options = [word for option in _OPTIONS for word in ("-c", option)]
-        return self._run(["git", *options, *arguments], f"git {arguments[0]}", stdin, env or {}, timeout_s, unattended)
+        return self._run(["git", *options, *arguments], f"git {arguments[0]}", stdin, env, timeout_s, unattended)
 
     def _run(
         self, command: list[str], name: str, stdin: str, env: dict[str, str], timeout_s: float, unattended: bool
-    ) -> str:
+    ) -> bytes:
         inherited = {key: value for key, value in os.environ.items() if key not in _ELSEWHERE}
         ours = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(self.root.parent)}
         pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -80,7 +108,7 @@ class Git:
             raise GitError(f"{command[0]} is not installed. Install it, then try again") from error
         with process:
             try:
-                output, errors = process.communicate(stdin.encode(errors="surrogateescape"), timeout_s)
+                output, errors = process.communicate(as_bytes(stdin), timeout_s)
             except subprocess.TimeoutExpired as error:
                 raise GitError(f"{name} did not finish within {timeout_s:g} s") from error
             finally:
@@ -89,12 +117,12 @@ class Git:
         if process.returncode:
             said = (errors or output).decode(errors="replace").strip().split("\n\n")[0]
             raise GitError(said or f"{name} failed without a message, as when a hook refuses")
-        return bytes(output).decode(errors="surrogateescape")
+        return bytes(output)
 
-    def ask(self, *arguments: str) -> str | None:
+    def ask(self, *arguments: str, stdin: str = "") -> str | None:
         """The answer to a question to which git says no by failing."""
         try:
-            return self.call(*arguments).strip()
+            return self.call(*arguments, stdin=stdin).strip()
         except GitError:
             return None
 
@@ -106,27 +134,95 @@ class Git:
             self.call("init", "--quiet", "--initial-branch=main", str(aside))
             (aside / ".git").rename(self.root / ".git")
 
+    def read(self, files: Sequence[tuple[str, str]]) -> list[str]:
+        """The contents of blobs, each given by its name and its path. One that does not exist is empty."""
+        names = list(dict.fromkeys(name for name, _ in files))
+        listing = "".join(f"{name}\n" for name in names)
+        stream = io.BytesIO(self._git(["cat-file", "--batch=%(objectsize)"], listing, {}, TIMEOUT_S, False))
+        stored = {}
+        for name in names:
+            size = stream.readline().strip()
+            stored[name] = as_text(stream.read(int(size) + 1)[:-1]) if size.isdigit() else ""
+        filtered = self.filtered(path for _, path in files)
+        return [
+            self.call("cat-file", "--filters", f"--path={path}", name)
+            if path in filtered and stored[name]
+            else stored[name]
+            for name, path in files
+        ]
+
+    def write(self, files: Sequence[tuple[str, str]]) -> list[str]:
+        """Stores blobs, each given by its content and its path, and returns their names."""
+        filtered = self.filtered(path for _, path in files)
+        return [
+            self.call(
+                "hash-object", "-w", "--stdin", *([f"--path={path}"] if path in filtered else []), stdin=content
+            ).strip()
+            for content, path in files
+        ]
+
+    def filtered(self, paths: Iterable[str]) -> set[str]:
+        """Those that git stores in another form than the work tree's, as git-crypt has it do."""
+        fields = self.call("check-attr", "-z", "--stdin", "filter", stdin="\0".join(set(paths))).split("\0")[:-1]
+        plain = ("unspecified", "unset", "lfs")  # Reading a file through LFS might download it.
+        return {path for path, name in zip(fields[::3], fields[2::3], strict=True) if name not in plain}
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Those that an ignore rule names, even if they were committed before it was made."""
+        listed = self.ask("check-ignore", "-z", "--no-index", "--stdin", stdin="\0".join(paths))
+        return set((listed or "").split("\0")[:-1])
+
+    def changed(self, *paths: str) -> list[str]:
+        """The files under these paths that are new, or differ from the last commit. None is ignored."""
+        base = self.ask("rev-parse", "--verify", "HEAD") or self.call("hash-object", "-t", "tree", "--stdin").strip()
+        listed = self.call("diff", "-z", "--name-only", "--no-renames", "--diff-filter=AM", base, "--", *paths)
+        listed += self.call("ls-files", "-z", "--others", "--exclude-standard", "--", *paths, ":!*/.*")
+        names = listed.split("\0")[:-1]
+        return sorted(set(names) - self.ignored(names)) if names else []
+
+    def on_disk(self, name: str) -> str:
+        """A file as `read` would give it, whatever its encoding. A missing one is empty."""
+        path = self.root / name
+        return as_text(path.read_bytes()) if path.is_file() else ""
+
     def uncommitted(self) -> list[str]:
         """The journal files and transcripts in which ramble wrote something that no commit holds."""
-        folders = ("--", "journal", "transcripts")
-        base = self.ask("rev-parse", "--verify", "HEAD") or self.call("hash-object", "-t", "tree", "--stdin").strip()
-        pattern = "|".join(_OWN_WRITING).replace("(", r"\(").replace(")", r"\)")
-        changed = self.call("diff-index", "-z", "--name-only", "--diff-filter=AM", f"-G{pattern}", base, *folders)
-        new = [
+        names = self.changed("journal/*.md", "transcripts/*.md")
+        committed = self.read([(f"HEAD:{name}", name) for name in names]) if names else []
+        return [
             name
-            for name in self.call("ls-files", "-z", "--others", *folders, ":!*/.*").split("\0")
-            if name.endswith(".md") and any(sign.encode() in (self.root / name).read_bytes() for sign in _OWN_WRITING)
+            for name, old in zip(names, committed, strict=True)
+            if Counter(_OWN_WRITING.findall(self.on_disk(name))) - Counter(_OWN_WRITING.findall(old))
         ]
-        return [name for name in changed.split("\0") if name] + new
+
+    def obstacle(self) -> str | None:
+        """Why words that were written now could vanish at the owner's next git command, and how to get past it."""
+        for name, command in _STOPPED.items():
+            if (self.folder / name).exists():
+                return f"a `git {command}` is stopped half-way. Finish it, or run `git {command} --abort`"
+        if unmerged := self.call("ls-files", "-z", "--unmerged").partition("\0")[0].partition("\t")[2]:
+            return f"{unmerged} has a conflict. Resolve it, and `git add` the file"
+        if self._detached():
+            return "HEAD is detached. Go back to your branch with `git switch`"
+        for name in self.changed("state.md", "journal/*.md", "transcripts/*.md"):
+            if CONFLICT_MARKER.search(self.on_disk(name)):
+                return f"{name} holds conflict markers. Resolve them"
+        return None
+
+    def _detached(self) -> bool:
+        return not self.ask("symbolic-ref", "--quiet", "HEAD")
 
     def commit(self, paths: Sequence[str], message: str, action: str | None) -> None:
-        """Commits these paths as they are, and leaves whatever else the owner has staged."""
+        """Commits these paths as they are, less those that git ignores. Whatever else is staged stays so."""
+        if wanted := sorted(set(paths) - self.ignored(paths)):
+            with self.changing():
+                self._commit(wanted, signed(message, action))
+
+    def _commit(self, paths: Sequence[str], message: str) -> None:
         listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        with self.changing():
-            self.call("add", "--force", *listed, stdin="\0".join(paths))
-            if set(self.call("diff", "-z", "--cached", "--name-only").split("\0")) & set(paths):
-                text = signed(message, action)
-                self.call("commit", "--quiet", "--only", "-m", text, *listed, stdin="\0".join(paths), env=self.identity)
+        self.call("add", *listed, stdin="\0".join(paths))
+        if set(self.call("diff", "-z", "--cached", "--name-only").split("\0")) & set(paths):
+            self.call("commit", "--quiet", "--only", "-m", message, *listed, stdin="\0".join(paths), env=self.identity)
 
     def head(self) -> str | None:
         """The commit on which the work tree stands."""

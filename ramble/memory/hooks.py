@@ -17,6 +17,7 @@ TIMEOUT_S = 60  # Without one, SessionEnd gets 1.5 s.
 def add(memory: Memory) -> bool:
     """Returns whether a hook was missing. The file is committed unless that would take in edits of the owner's."""
     with memory.locked():
+        memory.require_writable()
         old = memory.files.read(SETTINGS)
         clean = not memory.git.call("status", "--porcelain", "--", SETTINGS)
         try:

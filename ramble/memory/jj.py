@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ramble.memory.git import RUNNING, TIMEOUT_S, TRAILER, Git, GitError, author_variables, signed
+from ramble.memory.git import RUNNING, TIMEOUT_S, TRAILER, Git, GitError, as_text, author_variables
 
 _USUAL = ("main", "master", "trunk")
 _OPTIONS = (
@@ -31,16 +31,17 @@ def is_colocated(root: Path) -> bool:
 
 
 class Jujutsu(Git):
-    def commit(self, paths: Sequence[str], message: str, action: str | None) -> None:
+    def _commit(self, paths: Sequence[str], message: str) -> None:
         """The working copy keeps its other edits, and its description."""
         files = _filesets(paths)
-        with self.changing():
-            self._jj("file", "track", "--include-ignored", *files)  # Whatever their size.
-            if self._jj("diff", "--name-only", *files):
-                self._jj(
-                    "squash", "--insert-before=@", "--keep-emptied", f"--message={signed(message, action)}", *files
-                )
-            self._move_bookmark(self.branch())
+        self._jj("file", "track", "--include-ignored", *files)  # Whatever their size.
+        if self._jj("diff", "--name-only", *files):
+            self._jj("squash", "--insert-before=@", "--keep-emptied", f"--message={message}", *files)
+        self._move_bookmark(self.branch())
+
+    def _detached(self) -> bool:
+        """jj always leaves HEAD so, and keeps its commits all the same."""
+        return False
 
     def head(self) -> str | None:
         with self.changing():
@@ -97,7 +98,7 @@ class Jujutsu(Git):
     def _configured(self) -> tuple[str, str] | None:
         with contextlib.suppress(GitError):
             name, email = (
-                self._run(["jj", "config", "get", key], "jj config", "", {}, TIMEOUT_S, False).strip()
+                as_text(self._run(["jj", "config", "get", key], "jj config", "", {}, TIMEOUT_S, False)).strip()
                 for key in ("user.name", "user.email")
             )
             return (name, email) if name and email else None
@@ -115,7 +116,9 @@ class Jujutsu(Git):
         self._jj("bookmark", "set", "--allow-backwards", "--revision=@-", json.dumps(name))
 
     def _jj(self, *arguments: str) -> str:
-        return self._run(["jj", *_OPTIONS, *arguments], f"jj {arguments[0]}", "", self.author, TIMEOUT_S, False)
+        return as_text(
+            self._run(["jj", *_OPTIONS, *arguments], f"jj {arguments[0]}", "", self.author, TIMEOUT_S, False)
+        )
 
 
 def _filesets(paths: Sequence[str]) -> list[str]:

@@ -81,6 +81,7 @@ def accept(memory: Memory, wanted: str, part: str | None = None) -> str:
     if part not in (None, *ACCEPTABLE):
         raise UsageError(f"Accept the problem or the recommendation, not {part!r}.")
     with memory.locked():
+        memory.require_writable()
         path = _next_to_accept(memory, _find(memory, wanted), part)
         if memory.git.identity:
             raise RambleError(
@@ -107,7 +108,7 @@ def _next_to_accept(memory: Memory, found: Rfc, part: str | None) -> str:
         one
         for one in ACCEPTABLE
         if found.stages[one] != "accepted"
-        or not is_accepted(memory.git.ask("cat-file", "blob", f"HEAD:{_path(found.name, one)}") or "")
+        or not is_accepted(memory.git.ask("cat-file", "--filters", f"HEAD:{_path(found.name, one)}") or "")
     ]
     part = part or (waiting[0] if waiting else "recommendation")
     path = _path(found.name, part)

@@ -28,6 +28,10 @@ STATE = "state.md"
 _CLOSINGS = 30  # How many later recordings that closed something are read for a late one.
 
 
+class NotWritable(RambleError):
+    """The owner is in the middle of something with git."""
+
+
 class Memory:
     def __init__(self, root: Path, ceiling: int = 40, keep_discards: bool = True) -> None:
         self.root = root
@@ -81,16 +85,26 @@ class Memory:
         """As last committed, if the file has gone. Starting an empty one would count every item as deleted by hand."""
         if self.exists and not (self.root / STATE).exists():
             with contextlib.suppress(GitError):
-                return self.git.call("show", f"HEAD:{STATE}")
+                return self.git.call("cat-file", "--filters", f"HEAD:{STATE}")
         return None
 
     def draft(self) -> Draft:
         """A draft to look ahead with. Only the one from `writing` is ever stored."""
         return Draft(self.state(), self.ceiling, self.keep_discards)
 
+    def require_writable(self) -> None:
+        """Comes before any write. Trouble with git itself is no reason to refuse: the commit will report it."""
+        with contextlib.suppress(GitError):
+            if (self.root / ".git").exists() and (obstacle := self.git.obstacle()):
+                raise NotWritable(
+                    f"Nothing can be written in {self.root} now, because {obstacle}. "
+                    "Recordings wait where they are; anything typed has to be given again."
+                )
+
     def create(self) -> list[str]:
         """Makes the repository, or adds what an existing folder lacks. Returns the names of the new files."""
         with self.locked():
+            self.require_writable()
             self.git.create()
             made = scaffold.add_missing(self.files)
             self._commit_rewrites([])
@@ -145,6 +159,7 @@ class Memory:
 
     def finish(self) -> None:
         """With the lock held: makes sure that there is a repository, and that every revision in it is applied."""
+        self.require_writable()
         if not self.exists:
             self.create()
         self.git.create()

@@ -149,7 +149,8 @@ def _committed_head(memory: Memory) -> str:
         raise RambleError(f"Nothing was synced. {memory.commit_failure}")
     if not (head := memory.git.head()):
         raise RambleError("The repository has no commit yet, so nothing was synced. Commit its files, then try again.")
-    if edited := memory.git.edited():
+    edited = memory.git.edited()
+    if edited := sorted(set(edited) - memory.git.ignored(edited)):
         more = f" and {count(len(edited) - 1, 'other file')}" if edited[1:] else ""
         raise RambleError(
             f"There are uncommitted edits in {edited[0]}{more}, so nothing was synced. "

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 from datetime import datetime
+from itertools import accumulate
 from typing import cast, get_args
 
 from ramble.errors import RambleError
@@ -18,6 +19,10 @@ HEADING = re.compile(rf"## (?P<action>\w+) `(?P<id>{ID})`(?P<fields>.*)")
 FILED = re.compile(rf"<!-- filed ({ID}) -->")
 ROW = re.compile(rf"\s*[-*+] +`(?P<id>{ID})` +(?P<what>\S+) +(?P<kind>\w+)(?P<fields>[^|]*?)(?: *\| ?(?P<words>.*))?")
 ASIDE = re.compile(r"\s*[-*+] +(?P<kind>heard|warning) *\| ?(?P<words>.*)")
+_OUR_ROW = re.compile(rf"\s*[-*+] +(?:`{ID}`|(?:heard|warning)\s*\|)")
+_REST_OF_ROW = re.compile(r"(?!\s*(?:[-*+] |#+ |<!--|>))\s*\S")  # Whatever starts no block of its own.
+_FACT = re.compile(r"\w+:(?:\s*$| [\"'])")
+_REST_OF_FACT = re.compile(r"[ \t]+\S")
 _SPAN = re.compile(r"(\d+):([\d.]+)-(\d+):([\d.]+)")
 
 
@@ -75,8 +80,27 @@ def _words(text: str) -> str:
     return f" | {escape(text)}" if text else ""
 
 
+def whole_rows(text: str) -> list[str]:
+    """A transcript's lines, with a row that a formatter has wrapped as one. Joined, they are the text again."""
+    rows: list[str] = []
+    goes_on = None
+    for line in lines_of(text):
+        if goes_on and goes_on.match(line):
+            rows[-1] += line
+        else:
+            rows.append(line)
+            goes_on = _REST_OF_ROW if _OUR_ROW.match(line) else _REST_OF_FACT if _FACT.match(line) else None
+    return rows
+
+
+def unwrapped(row: str) -> str:
+    return " ".join(line.strip("\ufeff \t\r\n") for line in lines_of(row))
+
+
 def read(path: str, text: str) -> Ledger:
-    rows = [row.strip("\ufeff \t\r\n") for row in lines_of(text)]
+    written = whole_rows(text)
+    rows = list(map(unwrapped, written))
+    numbers = list(accumulate((len(lines_of(row)) for row in written), initial=1))
     rules = [index for index, row in enumerate(rows) if row == "---"]
     if len(rules) < 2:
         raise DamagedTranscript(path, 1, "the front matter is missing")
@@ -87,7 +111,7 @@ def read(path: str, text: str) -> Ledger:
 
     marks = set(FILED.findall(text))
     blocks: list[_Block] = []
-    for number, row in enumerate(rows[rules[1] + 1 :], rules[1] + 2):
+    for number, row in zip(numbers[rules[1] + 1 :], rows[rules[1] + 1 :], strict=False):
         try:
             if heading := HEADING.fullmatch(row):
                 blocks.append(_Block(heading, heading["id"] in marks))

@@ -101,3 +101,20 @@ def test_units_that_could_not_be_started_are_not_said_to_run(home, systemctl):
     systemctl.write_text("#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1\n")
     done = ramble("install", "--inbox", str(home))
     assert "NOT running: Failed to connect to bus" in done.stderr and "Running now" not in done.stdout
+
+
+def test_the_nightly_unit_gets_whatever_restic_needs_and_shows_no_secret(home, units, verify, monkeypatch):
+    given = {"RESTIC_REPOSITORY_FILE": "where", "RESTIC_PASSWORD_COMMAND": "pass show restic", "B2_ACCOUNT_KEY": 'a"$b'}
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    assert ramble("install", "--inbox", "in", cwd=home).returncode == 0
+    verify()
+    nightly = units / "ramble-nightly.service"
+    variables = dict(word.split("=", 1) for (word,) in values(nightly, "Environment"))
+    assert variables["RESTIC_REPOSITORY_FILE"] == str(home / "where")
+    assert variables["RESTIC_PASSWORD_COMMAND"] == "pass show restic" and "B2_ACCOUNT_KEY" not in variables
+    [[secrets]] = values(nightly, "EnvironmentFile")
+    read = subprocess.run(["env", "-i", "sh", "-c", f". {secrets}; echo $B2_ACCOUNT_KEY"], capture_output=True)
+    assert read.stdout == b'a"$b\n' and Path(secrets).stat().st_mode & 0o077 == 0
+    ramble("uninstall")
+    assert not Path(secrets).exists()

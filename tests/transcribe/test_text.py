@@ -137,3 +137,9 @@ def test_no_vocabulary_is_an_empty_one(tmp_path):
 def test_replacements_take_whole_words_once(tmp_path, heard, meant):
     lines = "Quinn => qwen\nqwen => wrong\nget => GET\nget and JJ => git and jj\nDon => Dawn\n奎因 => qwen\n"
     assert vocabulary(tmp_path, lines + r"see plus plus => C++ \1").replace(heard) == meant
+
+
+@pytest.mark.parametrize("comment", ["", " # Slack", "\t#"])
+def test_a_hash_in_a_replacement_is_no_comment(tmp_path, comment):
+    words = vocabulary(tmp_path, f"#Work\nchannel ops => the #ops channel{comment}\n")
+    assert words.replace("I posted in channel ops about it.") == "I posted in the #ops channel about it."

@@ -7,7 +7,7 @@ from ramble.memory import rfc
 from ramble.memory.check.appending import first_difference
 from ramble.memory.check.finding import Finding
 from ramble.memory.check.history import Change, Commit, History
-from ramble.memory.edits import on_disk, plain_lines
+from ramble.memory.edits import plain_lines
 
 _PART = re.compile(rf"rfcs/[^/\n]+/(?:{'|'.join(rfc.PARTS)})\.md")
 _Faults = dict[str, tuple[int, str, bool]]  # By rule: line, message, and whether it fails.
@@ -45,8 +45,8 @@ def _judge(past: History, commit: Commit, change: Change, old: str, new: str, ea
         faults.pop("rfc-order", None)
     elif change.path.endswith("/recommendation.md") and not rfc.first_words(old):
         problem = change.path.replace("/recommendation.md", "/problem.md")
-        name = f"{commit.id}:{problem}"
-        if not rfc.is_accepted(past.read([name])[name] if commit.id else on_disk(past.git, problem)):
+        [text] = past.git.read([(f"{commit.id}:{problem}", problem)]) if commit.id else [past.git.on_disk(problem)]
+        if not rfc.is_accepted(text):
             faults["rfc-order"] = line, f"{commit} drafted this recommendation before its problem was accepted.", True
     return faults
 

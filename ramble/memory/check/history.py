@@ -1,11 +1,9 @@
 """Every commit and the files that it changed, read from git in bulk."""
 
-import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ramble.memory.edits import on_disk
 from ramble.memory.git import TRAILER, Git
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
@@ -47,20 +45,9 @@ class History:
         steps = [(commit, change) for commit in self.commits for change in commit.changes if wanted(commit, change)]
         for start in range(0, len(steps), _AT_ONCE):
             some = steps[start : start + _AT_ONCE]
-            blobs = self.read([name for _, change in some for name in (change.old, change.new)])
-            for commit, change in some:
-                new = blobs[change.new] if commit.id else self._uncommitted[change.path]
-                yield commit, change, blobs[change.old], new
-
-    def read(self, names: Sequence[str]) -> dict[str, str]:
-        """Blobs, by hash or as COMMIT:PATH. One that does not exist is empty."""
-        texts = dict.fromkeys(names, "")
-        answer = self.git.call("cat-file", "--batch=%(objectsize)", stdin="".join(f"{name}\n" for name in texts))
-        stream = io.BytesIO(answer.encode(errors="surrogateescape"))
-        for name in texts:
-            if (size := stream.readline().strip()).isdigit():
-                texts[name] = stream.read(int(size) + 1)[:-1].decode(errors="surrogateescape")
-        return texts
+            blobs = self.git.read([(name, change.path) for _, change in some for name in (change.old, change.new)])
+            for (commit, change), old, new in zip(some, blobs[::2], blobs[1::2], strict=True):
+                yield commit, change, old, new if commit.id else self._uncommitted[change.path]
 
     def _log(self) -> list[Commit]:
         log = self.git.call(
@@ -80,5 +67,5 @@ class History:
         changes = [Change(*fields) for fields in _CHANGE.findall(raw)]
         new = self.git.call("ls-files", "-z", "--others", "--exclude-standard", "rfcs").split("\0")[:-1]
         changes += [Change("0" * 40, "0" * 40, "A", name) for name in new]
-        self._uncommitted = {change.path: on_disk(self.git, change.path) for change in changes}
+        self._uncommitted = {change.path: self.git.on_disk(change.path) for change in changes}
         return Commit("", 1, None, changes)

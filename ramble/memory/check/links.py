@@ -7,11 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from ramble.errors import RambleError
 from ramble.memory import close, journal
 from ramble.memory.check.finding import Finding
-from ramble.memory.edits import on_disk
+from ramble.memory.git import CONFLICT_MARKER
 from ramble.memory.ledger import FORGOTTEN, KEPT, Ledger
 from ramble.memory.store import STATE, Memory
-
-_CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
 def findings(memory: Memory) -> Iterator[Finding]:
@@ -28,7 +26,7 @@ def findings(memory: Memory) -> Iterator[Finding]:
         except RambleError as error:
             yield _unreadable(path, str(error))
             continue
-        if marker := _CONFLICT.search(text):
+        if marker := CONFLICT_MARKER.search(text):
             yield Finding("readable", path, _line(text, marker.start()), "a merge left its conflict markers here.")
         if path == STATE:
             yield from _state(memory)
@@ -47,7 +45,7 @@ def _line(text: str, offset: int) -> int:
 
 
 def _in_file(memory: Memory, path: str, wanted: str) -> int:
-    text = on_disk(memory.git, path)
+    text = memory.git.on_disk(path)
     return _line(text, max(text.find(wanted), 0))
 
 

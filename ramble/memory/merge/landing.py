@@ -80,6 +80,9 @@ def _place(files: Files, folder: Path, path: str, removed: bool) -> None:
             os.removedirs(target.parent)
     elif new is not None and now in (None, old, new):
         target.parent.mkdir(parents=True, exist_ok=True)
+        if now is not None and not (target.is_symlink() or staged.is_symlink()):
+            # git knows only whether a file may be run. Who may read it stays as it was.
+            staged.chmod(target.stat().st_mode & 0o666 | staged.stat().st_mode & 0o111)
         shutil.move(staged, target)
         flush(target.parent)
     elif new is not None:  # Saved by an editor since the landing began. That edit stays, uncommitted.

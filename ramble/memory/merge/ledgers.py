@@ -61,7 +61,9 @@ def drop(tree: Tree, ledger: Ledger) -> tuple[list[str], str]:
     signs = (transcript.HEADING, transcript.ROW, transcript.ASIDE, transcript.FILED)
     body = "".join(list(blocks(ledger.path, tree.text(ledger.path) or "").values())[1:])
     tree.write(ledger.path, None)
-    return edited, _paragraph(line for line in lines_of(body) if not any(sign.match(line) for sign in signs))
+    return edited, _paragraph(
+        row for row in transcript.whole_rows(body) if not any(sign.match(transcript.unwrapped(row)) for sign in signs)
+    )
 
 
 def scrub(tree: Tree, ledger: Ledger, ids: set[str]) -> None:

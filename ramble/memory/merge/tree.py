@@ -1,8 +1,7 @@
 """The files of a commit, read from git as they are needed, with edits held in memory until they are stored."""
 
-import io
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
 from ramble.errors import RambleError
@@ -70,29 +69,27 @@ class Tree:
         self.load(names)
         return [ledger for name in names if (ledger := self.ledger(name))]
 
-    def naming(self, ids: Iterable[str], *places: str) -> list[str]:
+    def naming(self, ids: Collection[str], *places: str) -> list[str]:
         """The files in these places that hold any of the ids."""
         patterns = [word for one in ids for word in ("-e", one)]
         found = self._commit and self._git.ask("grep", "-z", "-l", "-F", *patterns, self._commit, "--", *places)
-        return [name.partition(":")[2] for name in (found or "").split("\0")[:-1]]
+        unsearched = self._git.filtered(path for path in self.entries if path.startswith(places))
+        self.load(unsearched)
+        return [name.partition(":")[2] for name in (found or "").split("\0")[:-1]] + [
+            path for path in unsearched if any(one in self.raw(path) for one in ids)
+        ]
 
     def load(self, paths: Iterable[str]) -> None:
         """Reads many files with one call to git."""
         if wanted := [path for path in paths if path in self.entries and path not in self._blobs]:
-            names = "".join(f"{self.entries[path][1]}\n" for path in wanted)
-            answer = self._git.call("cat-file", "--batch=%(objectsize)", stdin=names)
-            stream = io.BytesIO(answer.encode(errors="surrogateescape"))
-            for path in wanted:
-                size = int(stream.readline())
-                self._blobs[path] = stream.read(size + 1)[:size].decode(errors="surrogateescape")
+            self._blobs |= zip(wanted, self._git.read([(self.entries[path][1], path) for path in wanted]), strict=True)
 
     def store(self, raw: dict[str, str | None]) -> str:
         """Writes the tree to git, with these contents for its edited files, and returns its id."""
         entries = {path: entry for path, entry in self.entries.items() if path not in raw}
-        for path, content in raw.items():
-            if content is not None:
-                blob = self._git.call("hash-object", "-w", "--stdin", stdin=content).strip()
-                entries[path] = self.entries.get(path, (REGULAR,))[0], blob
+        written = [(content, path) for path, content in raw.items() if content is not None]
+        for (_, path), blob in zip(written, self._git.write(written), strict=True):
+            entries[path] = self.entries.get(path, (REGULAR,))[0], blob
         folders = {str(folder) for path in entries for folder in PurePosixPath(path).parents}
         for path in folders & entries.keys():
             raise RambleError(f"{path} is a file on one machine and a folder on the other. Rename one, then try again.")
