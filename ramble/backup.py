@@ -1,8 +1,11 @@
 """An encrypted copy of the repository and the audio, made by restic."""
 
+import contextlib
 import json
 import os
 import subprocess
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from ramble import audio
@@ -11,6 +14,8 @@ from ramble.errors import RambleError, UsageError
 from ramble.memory import Memory
 from ramble.memory.fields import make_id
 from ramble.memory.outcome import recorded
+from ramble.memory.purge import purge
+from ramble.memory.store import NotWritable
 from ramble.text import count, one_line
 
 LAST_BACKUP = "last-backup"
@@ -25,19 +30,35 @@ def is_configured(settings: Settings) -> bool:
     return bool(settings.backup_repository or any(map(os.environ.get, _REPOSITORY)))
 
 
-def back_up(settings: Settings, memory: Memory) -> str:
+def may_hold(settings: Settings, memory: Memory, filed_at: datetime) -> bool:
+    """Whether a snapshot may have been taken since then."""
+    record = memory.files.recall(LAST_BACKUP)
+    if tried_at := record.get("tried_at"):
+        return datetime.fromisoformat(tried_at) >= filed_at
+    return bool(record) or is_configured(settings)
+
+
+def back_up(settings: Settings, memory: Memory, *, drop_older: bool = False) -> str:
     """Takes a snapshot, and says what went into it."""
     if not is_configured(settings):
         raise UsageError(f"No backup is set up. Set backup_repository and backup_password_file in {config_path()}.")
     with recorded(memory.files, LAST_BACKUP) as record:
         restic = _Restic(settings)
         made = restic.create_if_absent(expected=bool(record.get("good_at")) and record.get("to") == restic.place)
-        summary = _snapshot(restic, memory)
+        try:
+            summary = _snapshot(restic, memory)
+        finally:
+            record["tried_at"] = datetime.now().astimezone().isoformat()
         record["to"] = restic.place
+        dropped = (
+            f" Deleted {count(_drop_older(restic, memory, summary['snapshot_id']), 'older snapshot')}."
+            if drop_older
+            else ""
+        )
     begun = "Made a new backup repository. Keep its password somewhere else too: without it, nothing can be restored. "
     files = count(summary["total_files_processed"], "file")
     added = f"{summary['data_added'] / 1e6:.1f} MB new"
-    return f"{begun if made else ''}Backed up {files} ({added}) as snapshot {summary['snapshot_id'][:8]}."
+    return f"{begun if made else ''}Backed up {files} ({added}) as snapshot {summary['snapshot_id'][:8]}.{dropped}"
 
 
 def _snapshot(restic: "_Restic", memory: Memory) -> dict[str, Any]:
@@ -45,13 +66,39 @@ def _snapshot(restic: "_Restic", memory: Memory) -> dict[str, Any]:
     root = memory.root.resolve()
     arguments = ["backup", "--json", "--quiet", "--tag=ramble", f"--exclude={_literal(root / '.ramble')}", str(root)]
     arguments += [str(audio.folder().resolve())] if audio.folder().exists() else []
+    with memory.locked():
+        _finish_filing(memory)
+        purge(memory)  # A snapshot holds .git too.
     first = _summary(restic.call(*arguments, allowed=(0, _INCOMPLETE)))
     with memory.locked():
-        memory.recover()
+        _finish_filing(memory)
         second = _summary(restic.call(*arguments, timeout_s=LOCKED_S))
     # Storage that is append-only refuses, and then there is merely a snapshot more.
     restic.run("forget", first["snapshot_id"])
     return second | {"data_added": first["data_added"] + second["data_added"]}
+
+
+def _finish_filing(memory: Memory) -> None:
+    with contextlib.suppress(NotWritable):  # A repository in the middle of a merge is worth backing up as it is.
+        memory.recover()
+
+
+def _drop_older(restic: "_Restic", memory: Memory, newest: str) -> int:
+    """This machine's snapshots of this journal, wherever it then lay. Those of another journal here stay."""
+    snapshots = json.loads(restic.call("snapshots", "--json", "--tag=ramble"))
+    host = next(one["hostname"] for one in snapshots if one["id"].startswith(newest))
+    root = str(memory.root.resolve())
+    older = [
+        one["id"]
+        for one in snapshots
+        if one["hostname"] == host
+        and not one["id"].startswith(newest)
+        and (root in one["paths"] or not any(Path(path, "ramble.toml").exists() for path in one["paths"]))
+    ]
+    if older:
+        restic.call("forget", *older)
+    restic.call("prune", "--max-unused=0")  # By default restic leaves some deleted data where it is.
+    return len(older)
 
 
 def _literal(path: os.PathLike[str]) -> str:

@@ -1,22 +1,29 @@
 """Which files hold something new. What became of each is cached by size and time, so none is hashed twice."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from capture import CaptureError, Found, Recording, extends, identify, scan, settle
 from ramble import audio
 from ramble.memory import Memory
 from ramble.memory.index import Summary
-from ramble.notes import note_name
+from ramble.memory.names import note_key
 from ramble.task import Task
 
-_CACHE = "inbox-1"
+_CACHE = "inbox-2"
 # What became of a file. A refusal costs little, and its cause may pass without the file changing, so it is retried.
 IGNORED, KNOWN, REFUSED, UNREADABLE = "ignored", "known", "refused", "unreadable"
 _FAILED = (REFUSED, UNREADABLE)
 _SAME_SAYING_S = 3600
+
+
+def _key(path: Path) -> str:
+    """A hash, because a note may be named after words that are off the record."""
+    return hashlib.sha256(bytes(path)).hexdigest()[:16]
 
 
 @dataclass
@@ -33,7 +40,7 @@ class Intake:
     def __init__(self, memory: Memory, archive: Path | None = None) -> None:
         self._memory = memory
         self._skip = [memory.root, audio.folder(), *([archive] if archive else [])]
-        self._seen = memory.files.recall(_CACHE)  # By path: size, mtime, outcome, and a digest or a cause.
+        self._seen = memory.files.recall(_CACHE)  # By `_key`: size, mtime, outcome, a digest or a cause, and folder.
         self._changed: dict[str, list[object]] = {}
         self._in_hand: dict[Path, tuple[Found, Recording]] = {}
 
@@ -94,11 +101,11 @@ class Intake:
 
     def survey(self, inbox: Path | None) -> tuple[list[Path], dict[str, str]]:
         """The files that wait in the inbox, and by path the causes of those that failed: anywhere, if there is none."""
-        failed = {path: row[3] for path, row in self._seen.items() if row[2] in _FAILED}
         if inbox is None:
-            return [], {path: cause for path, cause in failed.items() if Path(path).exists()}
+            return [], {str(path): row[3] for path, row in self._still_there(lambda row: row[2] in _FAILED)}
         listing = scan([inbox], skip=self._skip)
-        failed = {str(one.path): failed[str(one.path)] for one in listing.files if self._outcome(one)[0] in _FAILED}
+        outcomes = {str(one.path): self._outcome(one) for one in listing.files}
+        failed = {path: cause for path, (outcome, cause) in outcomes.items() if outcome in _FAILED}
         waiting = [one.path for one in listing.files if self._is_news(one, Look()) and str(one.path) not in failed]
         return waiting, failed | {str(path): cause for path, cause in listing.problems if path != inbox}
 
@@ -112,7 +119,12 @@ class Intake:
     def originals(self, digests: Iterable[str]) -> list[Path]:
         """Where files with this content were last seen, if they are still there."""
         wanted = set(digests)
-        return [Path(path) for path, row in self._seen.items() if row[3] in wanted and Path(path).exists()]
+        return [path for path, _ in self._still_there(lambda row: row[3] in wanted)]
+
+    def _still_there(self, wanted: Callable[[list[Any]], bool]) -> list[tuple[Path, list[Any]]]:
+        rows = {key: row for key, row in self._seen.items() if wanted(row)}
+        paths = (path for folder in {row[4] for row in rows.values()} for path in Path(folder).glob("*"))
+        return sorted((path, rows[key]) for path in paths if (key := _key(path)) in rows)
 
     def save(self) -> None:
         """Adds to the cache as it now is, since another process may have written to it."""
@@ -122,7 +134,7 @@ class Intake:
             self._changed = {}
 
     def _outcome(self, found: Found) -> tuple[str, str]:
-        size, mtime_ns, outcome, detail = self._seen.get(str(found.path), (0, 0, "", ""))
+        size, mtime_ns, outcome, detail, _ = self._seen.get(_key(found.path), (0, 0, "", "", ""))
         return (outcome, detail) if (size, mtime_ns) == (found.size, found.mtime_ns) else ("", "")
 
     def _is_news(self, found: Found, look: Look) -> bool:
@@ -135,9 +147,9 @@ class Intake:
         return found.named or outcome not in (IGNORED, UNREADABLE)
 
     def _note(self, found: Found, outcome: str, detail: str = "") -> None:
-        row = [found.size, found.mtime_ns, outcome, detail]
-        if self._seen.get(str(found.path)) != row:
-            self._seen[str(found.path)] = self._changed[str(found.path)] = row
+        row = [found.size, found.mtime_ns, outcome, detail, str(found.path.parent)]
+        if self._seen.get(key := _key(found.path)) != row:
+            self._seen[key] = self._changed[key] = row
 
     def _identify(self, found: Found, look: Look) -> Recording | None:
         try:
@@ -167,7 +179,7 @@ class Intake:
                 and (
                     other.fingerprint.digest == mine.digest
                     or recording.time_from != "name"
-                    or note_name(other.source) == note_name(recording.source)
+                    or note_key(other.source) == note_key(recording.source)
                 )
             )
             return next(same, None)

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from pathlib import PurePath
 
 from capture import Recording, extends
 from ramble.lines import corrected, line_ids, unrouted
 from ramble.memory import Ledger, Line, Memory
 from ramble.memory.index import Summary
 from ramble.memory.ledger import MARKDOWN, OWNER, WAITING, WITHDRAWN
+from ramble.memory.names import note_key
 from ramble.text import one_line
 from route import Phrases
 from route.commands import command
@@ -19,17 +19,9 @@ from transcribe import Utterance, Vocabulary, sentences
 
 _WRAPPED_FROM = 60  # A shorter line was ended on purpose.
 _SAME_SITTING = timedelta(days=1)  # What is added later than this belongs to its own day.
-_COPY_MARK = re.compile(
-    r"\.sync-conflict-[\w-]+| ?\([^()]*(?:conflict|copy)[^()]*\)|(?: - | )copy(?: \d+)?$| ?\(\d+\)$"
-)
 _FRONT_MATTER = re.compile(r"---\n((?:(?:[\w-]+:|[ \t-]).*\n)+?)---(?:\n|$)")
 _RULE = re.compile(r"\s*([-*_])(?:\s*\1){2,}\s*")
 _MARKER = re.compile(r"\s*(?:(?P<heading>#{1,6})|[-*+•](?:\s+\[(?P<box>[ xX])\])?)\s+(?=\S)")
-
-
-def note_name(source: str) -> str:
-    """The same for a file and for the copies that sync programs and file managers make of it."""
-    return _COPY_MARK.sub("", PurePath(source).stem.casefold())
 
 
 @dataclass(frozen=True)
@@ -102,7 +94,7 @@ def _fragments(ledger: Ledger, ids: set[str]) -> list[Line]:
 
 
 def _note(version: Recording | Summary) -> tuple[str, str]:
-    return version.folder, note_name(version.source)
+    return version.folder, note_key(version.source)
 
 
 def _parts(text: str, phrases: Phrases, markdown: bool) -> Iterator[tuple[str, str | None]]:

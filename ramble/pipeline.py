@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from capture import CaptureError, Recording, typed
-from ramble import again, upkeep
+from ramble import again, forgetting, upkeep
 from ramble.backlog import Backlog
 from ramble.clerk import Clerk, Filed
 from ramble.config import config_path
@@ -34,6 +34,7 @@ class Pipeline(Workbench):
         with _Run(self, observer, dry_run, paths).recorded() as run:
             if not dry_run:
                 self.memory.recover()
+                forgetting.finish(self.settings, self.memory, self.warn)
             run.work([Task(self.memory.ledger(summary.path)) for summary in self.memory.index.having("waiting")])
             run.work(run.look())
             if run.overtaken:

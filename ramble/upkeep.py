@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from ramble import audio
+from ramble import audio, forgetting
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.intake import Intake
 from ramble.memory import Memory
-from ramble.memory.sync import Synced
+from ramble.memory.sync import Deletions, Synced
 from ramble.memory.sync import sync as sync_clones
 
 
@@ -38,21 +38,26 @@ def _move(source: Path, wanted: Path) -> None:
     shutil.move(source, target)
 
 
-def sync(settings: Settings, memory: Memory, warn: Callable[[str], None], *, unattended: bool = False) -> Synced:
-    """Syncs, says what both machines edited, and takes words forgotten elsewhere out of the search index."""
-    synced = sync_clones(memory, unattended=unattended)
+def sync(
+    settings: Settings,
+    memory: Memory,
+    warn: Callable[[str], None],
+    *,
+    asked: bool = True,
+    unattended: bool = False,
+    deleted: Deletions = "refuse",
+) -> Synced:
+    """Syncs, says what both machines edited, and forgets here what was forgotten elsewhere."""
+    synced = sync_clones(memory, asked=asked, unattended=unattended, deleted=deleted)
     for conflict in synced.conflicts:
         warn(conflict)
-    if synced.forgot:
-        from ramble.recall.index import Index
-
-        Index(settings, warn).purge()
+    forgetting.finish(settings, memory, warn)
     return synced
 
 
 def sync_if_asked(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> None:
     if settings.sync_after_filing and not memory.commit_failure:
         try:
-            sync(settings, memory, warn, unattended=True)
+            sync(settings, memory, warn, asked=False, unattended=True)
         except RambleError as error:
             warn(str(error))

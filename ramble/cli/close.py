@@ -26,4 +26,7 @@ def close(
         elif not closed.edited:
             say("Nothing is new since the last close.")
         if not memory.commit_failure and sync.has_remote(memory):
-            say(upkeep.sync(flags.settings(), memory, warn).summary)
+            try:
+                say(upkeep.sync(flags.settings(), memory, warn, asked=False).summary)
+            except sync.NotAskedFor as refusal:
+                say(str(refusal))

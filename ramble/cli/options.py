@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ramble.cli.output import warn
 from ramble.errors import RambleError, UsageError
 
 if TYPE_CHECKING:
@@ -37,9 +38,16 @@ class Flags:
     given: dict[str, str]
 
     def settings(self) -> "Settings":
+        """Every command asks for these before it starts, so this is where a `forget` that was killed is finished."""
         from ramble.config import load
 
-        return load(**self.given)
+        settings = load(**self.given)
+        with contextlib.suppress(RambleError, OSError):  # A command that writes meets the same trouble, and says so.
+            if (memory := settings.memory()).forgetting():
+                from ramble import forgetting
+
+                forgetting.finish(settings, memory, warn)
+        return settings
 
     @contextlib.contextmanager
     def memory(self) -> Iterator["Memory"]:

@@ -1,11 +1,28 @@
+from typing import Annotated
+
+import typer
+
 from ramble.cli.options import Flags, with_flags
 from ramble.cli.output import say, warn
+from ramble.errors import UsageError
 
 
 @with_flags
-def sync(flags: Flags) -> None:
+def sync(
+    flags: Flags,
+    restore: Annotated[
+        bool, typer.Option("--restore-deleted", help="Put back journal files that the remote deleted.")
+    ] = False,
+    accept: Annotated[bool, typer.Option("--accept-deleted", help="Delete them here too.")] = False,
+) -> None:
     """Merge what other machines have filed, and send them what this one has."""
     from ramble import upkeep
 
+    if restore and accept:
+        raise UsageError("Give --restore-deleted or --accept-deleted, not both.")
     with flags.existing_memory() as memory:
-        say(upkeep.sync(flags.settings(), memory, warn).summary)
+        say(
+            upkeep.sync(
+                flags.settings(), memory, warn, deleted="restore" if restore else "accept" if accept else "refuse"
+            ).summary
+        )

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -97,3 +97,10 @@ class Files:
             temporary = self.own("tmp") / uuid.uuid4().hex
             temporary.write_text(json.dumps(record))
             temporary.replace(self.own() / f"{name}.json")
+
+    def drop_records(self, naming: Collection[str]) -> None:
+        """Deletes the caches and run records that hold any of these names, and whatever a killed write left behind."""
+        for path in self.root.glob(".ramble/*.json"):
+            if any(json.dumps(name)[1:-1].encode() in path.read_bytes() for name in naming):
+                path.unlink(missing_ok=True)
+        shutil.rmtree(self.root / ".ramble/tmp", ignore_errors=True)

@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from ramble.memory.ledger import BLANKED
 
 TRAILER = "Ramble"
 TIMEOUT_S = 120
+SLOW_S = 3600  # For going through all of history.
 RUNNING = "ramble-running"
 # What only ramble adds to a file. A hand edit alone is its owner's to commit.
 _OWN_WRITING = re.compile(rf"<!-- (?:entry|filed) \w+|{re.escape(BLANKED)}")
@@ -241,6 +243,31 @@ class Git:
         with self.changing():
             self.call("reset", "--quiet", "--mixed", commit, "--", env={"GIT_REFLOG_ACTION": "ramble sync"})
 
+    def references(self, *under: str) -> dict[str, str]:
+        return dict(
+            row.split() for row in self.call("for-each-ref", "--format=%(refname) %(objectname)", *under).splitlines()
+        )
+
+    def revisions(self, span: Sequence[str], *options: str) -> list[str]:
+        """`git rev-list`, for any number of commits. One that is gone is passed over."""
+        listing = "".join(f"{one}\n" for one in span)
+        return self.call(
+            "rev-list", "--ignore-missing", *options, "--stdin", stdin=listing, timeout_s=SLOW_S
+        ).splitlines()
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", commit, of) is not None
+
+    def unnamed_heads(self) -> list[str]:
+        """Commits that the owner keeps without a branch or tag. Only jj has those."""
+        return []
+
+    def replace(self, copies: Mapping[str, str]) -> None:
+        """Has jj take these copies for their originals. git needs nothing but its references moved."""
+
+    def drop_operations_since(self, time: datetime) -> None:
+        """Has jj let go of the commits that only its operation log keeps."""
+
     def catch_up(self) -> None:
         """Moves the branch to the commit on which the work tree stands. With git it is always there."""
 
@@ -289,6 +316,11 @@ class Git:
     @cached_property
     def folder(self) -> Path:
         return Path(self.call("rev-parse", "--absolute-git-dir").strip())
+
+    @cached_property
+    def shared_folder(self) -> Path:
+        """Where the objects and branches are. It is `folder`, except in a linked work tree."""
+        return self.root / self.call("rev-parse", "--git-common-dir").strip()
 
     def _locks_since(self, started: float) -> list[Path]:
         locks = []

@@ -10,9 +10,9 @@ from capture import Fingerprint
 from ramble.errors import RambleError
 from ramble.memory import transcript
 from ramble.memory.files import Files
-from ramble.memory.ledger import OWNER, Ledger
+from ramble.memory.ledger import FORGOTTEN, OWNER, Ledger
 
-_CACHE = "index-4"
+_CACHE = "index-5"
 
 
 class Summary(NamedTuple):
@@ -27,6 +27,7 @@ class Summary(NamedTuple):
     language: str | None = None
     corrected: bool = False
     ids: str = ""  # Of its utterances, with spaces between.
+    forgotten: str = ""  # Likewise, of those that were forgotten.
     contents: tuple[Any, ...] = ()  # The fields of each fingerprint.
     revisions: tuple[Any, ...] = ()  # Of each: timestamp, id, action, and the id of the one it undoes.
     items: tuple[Any, ...] = ()  # Of each time one joined or left the list: timestamp, id, and the kind of change.
@@ -53,6 +54,7 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         language=ledger.fact("language"),
         corrected=ledger.kind != "note" and any(line.by == OWNER for line in ledger.utterances),
         ids=" ".join(ledger.lines),
+        forgotten=" ".join(line.id for line in ledger.lines.values() if line.route == FORGOTTEN),
         contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
         revisions=tuple((r.at.timestamp(), r.id, r.action, r.facts.get("undoes")) for r in ledger.revisions),
         items=tuple(

@@ -6,13 +6,15 @@ needs git 2.41, and leaves a bookmark conflicted when both sides have moved.
 
 import contextlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from ramble.memory.git import RUNNING, TIMEOUT_S, TRAILER, Git, GitError, as_text, author_variables
 
 _USUAL = ("main", "master", "trunk")
+_COPY = "ramble-copy"  # Begins the bookmarks that last only while commits are being replaced.
 _OPTIONS = (
     "--color=never",
     "--no-pager",
@@ -75,6 +77,42 @@ class Jujutsu(Git):
         if self.head():
             with self.changing():
                 self._move_bookmark(self.branch())
+
+    def unnamed_heads(self) -> list[str]:
+        """Working copies and conflicted commits are not copied, but rebased onto their parents' copies."""
+        return self._rows("heads(all() ~ (working_copies() | conflicts())::) ~ root()", "commit_id")
+
+    def replace(self, copies: Mapping[str, str]) -> None:
+        def parents() -> dict[str, list[str]]:
+            rows = self._rows("all()", "commit_id ++ ' ' ++ parents.map(|one| one.commit_id()).join(' ')")
+            return {commit: others for commit, *others in map(str.split, rows)}
+
+        old = {commit: others for commit, others in parents().items() if commit in copies}
+        for head in old.keys() - {one for others in old.values() for one in others}:
+            self.call("update-ref", f"refs/heads/{_COPY}{head}", copies[head])  # Which is how jj comes to know it.
+        # One at a time, because a rebase gives each descendant a new id.
+        while child := next((one for one in parents().items() if one[0] not in old and old.keys() & one[1]), None):
+            onto = (f"--destination={copies.get(one, one)}" for one in child[1])
+            self._jj("rebase", "--ignore-immutable", f"--source={child[0]}", *onto)
+        for name, commit in self.references("refs/heads").items():
+            if commit in old:
+                bookmark = json.dumps(name.removeprefix("refs/heads/"))
+                self._jj("bookmark", "set", "--allow-backwards", f"--revision={copies[commit]}", bookmark)
+        if roots := [f"{commit}::" for commit, others in old.items() if not old.keys() & others]:
+            self._jj("abandon", "--ignore-immutable", *roots)
+        self._jj("bookmark", "delete", f"glob:{_COPY}*")
+
+    def drop_operations_since(self, time: datetime) -> None:
+        """The latest operation cannot be dropped, and may remember an old commit. So two empty ones are made first."""
+        self._jj("bookmark", "set", "--revision=@", _COPY)
+        self._jj("bookmark", "delete", _COPY)
+        rows = self._jj("op", "log", "--no-graph", "--template=id ++ time.end().format(' %s') ++ '\n'").splitlines()
+        earlier = next(name for name, end in map(str.split, rows) if int(end) < int(time.timestamp()))
+        self._jj("op", "abandon", f"{earlier}..@-")
+        self._jj("util", "gc", "--expire=now")
+
+    def _rows(self, revisions: str, template: str) -> list[str]:
+        return self._jj("log", "--no-graph", f"--revisions={revisions}", f"--template={template} ++ '\n'").splitlines()
 
     def clear_up(self) -> None:
         """A run may also have been killed between its commit and moving the bookmark."""

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from ramble.errors import RambleError
 from ramble.memory.ledger import Ledger, Line
+from ramble.memory.names import neutral
 from ramble.memory.state import Item
 from ramble.memory.store import Memory
 
@@ -29,11 +30,13 @@ def utterance(memory: Memory, wanted: str) -> tuple[Ledger, Line]:
 def recordings(memory: Memory, wanted: str) -> list[Ledger]:
     """By id, by the name of the file that it came from, or by its transcript's."""
     start, name = wanted.strip().lower(), PurePath(wanted).name
+    unnamed = neutral(name)
     return [
         memory.ledger(summary.path)
         for summary in memory.index.summaries
         if (len(start) >= SHORTEST_ID and summary.id.startswith(start))
         or name in (summary.source, PurePath(summary.path).name)
+        or unnamed == summary.source
     ]
 
 

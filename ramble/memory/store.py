@@ -3,13 +3,15 @@
 import contextlib
 import fcntl
 import os
+import re
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import islice
+from operator import or_
 from pathlib import Path
 
 from ramble.errors import RambleError
@@ -22,9 +24,11 @@ from ramble.memory.jj import Jujutsu, is_colocated
 from ramble.memory.ledger import Ledger, Revision
 from ramble.memory.merge import landing
 from ramble.memory.messages import commit_message
+from ramble.memory.scrub import Secret
 from ramble.memory.state import Item, State
 
 STATE = "state.md"
+_FORGETTING = ".ramble/forgetting"
 _CLOSINGS = 30  # How many later recordings that closed something are read for a late one.
 
 
@@ -190,7 +194,7 @@ class Memory:
             )
 
     def _commit_rewrites(self, ledgers: Sequence[Ledger]) -> None:
-        """`forget` has made rewrites of its own by now. If git fails, the commit that follows says so."""
+        """Not while forgetting, which would put the words in one more commit. If git fails, the next commit says so."""
         if not any(ledger.revisions[-1].action == "forget" for ledger in ledgers):
             with contextlib.suppress(GitError):
                 edits.commit_rewrites(self.git, {path for ledger in ledgers for path in (ledger.path, ledger.day)})
@@ -206,12 +210,42 @@ class Memory:
             self.files.edit(day, partial(journal.with_entries, day, new=entries))
         if any(revision.changes for _, revision in steps):
             self.files.edit(STATE, partial(_with_changes, steps))
+        if forgets := [step for step in steps if step[1].action == "forget"]:
+            also = [*also, *self._scrub(forgets)]
         for ledger, revision in steps:
             self.files.edit(ledger.path, partial(appended, addition=transcript.write_mark(revision)))
         self.index.refresh()
         # Until it is routed, a transcript holds words that may turn out to be discards.
         paths = [ledger.path for ledger in ledgers if self.keep_discards or not ledger.waiting]
         self.commit([*paths, *also], commit_message(ledgers), ledgers[0].revisions[-1].action)
+
+    def _scrub(self, forgets: Sequence[tuple[Ledger, Revision]]) -> list[str]:
+        """Returns the files that had the words. Their own transcripts go last, since a second try reads them there."""
+        secret = reduce(or_, (Secret.of(ledger, {line.id for line in one.lines}) for ledger, one in forgets))
+        paths = [self.root / STATE, *self.root.glob("journal/**/*.md"), *self.root.glob("transcripts/**/*.md")]
+        names = [path.relative_to(self.root).as_posix() for path in paths]
+        signs = re.compile("|".join(map(re.escape, secret.signs)))
+        own = {ledger.path: ledger.recorded_at.timestamp() for ledger, _ in forgets}
+        names = [name for name in names if signs.search(self.git.on_disk(name))]
+        by_entry = {one[1]: summary.path for summary in self.index.summaries for one in summary.revisions}
+
+        def ledger_of(entry: journal.Entry) -> Ledger | None:
+            return self.ledger(by_entry[entry.id]) if entry.id in by_entry else None
+
+        self.files.drop_records(secret.sources)
+        for name in sorted(names, key=lambda name: (name.startswith("transcripts"), own.get(name, 0))):
+            self.files.edit(name, partial(secret.scrub, name, ledger_of))
+        return names
+
+    def note_forgetting(self, transcript_path: str) -> None:
+        """Comes before the words are blanked, so that the next command finishes whatever else has to be done."""
+        self.files.edit(_FORGETTING, partial(appended, addition=f"{transcript_path}\n"))
+
+    def forgetting(self) -> set[str]:
+        return set(self.files.read(_FORGETTING).split())
+
+    def end_forgetting(self) -> None:
+        (self.root / _FORGETTING).unlink(missing_ok=True)
 
 
 def _with_new_revisions(ledger: Ledger, text: str) -> str:

@@ -124,9 +124,13 @@ def read(path: str, text: str) -> Ledger:
     return replace(ledger, revisions=tuple(block.revision() for block in blocks))
 
 
+def read_fact(row: str) -> tuple[str, str]:
+    key, _, value = map(str.strip, row.partition(":"))
+    return key.lower(), json.loads(value) if value.startswith('"') else value.strip("'")
+
+
 def _read_head(path: str, rows: list[str]) -> Ledger:
-    pairs = [(key.strip().lower(), value.strip()) for key, _, value in (row.partition(":") for row in rows if row)]
-    facts = {key: json.loads(value) if value.startswith('"') else value.strip("'") for key, value in pairs}
+    facts = dict(read_fact(row) for row in rows if row)
     fingerprint = read_fingerprint(facts)
     del facts["sha256"], facts["prefix"]
     kind, source, recorded_at, time_from = map(facts.pop, ("kind", "source", "recorded_at", "time_from"))

@@ -79,7 +79,7 @@ class Clone(Owner):
         corrections.done(self.memory, words)
 
     def forget(self, words: str) -> None:
-        forget(self.memory, self.id_of(words), lambda *_: None)
+        forget(self.memory, self.id_of(words))
 
     def read(self, name: str) -> str:
         return (self.repo / name).read_bytes().decode()

@@ -80,7 +80,7 @@ def test_a_corrected_route_outlasts_new_words(owner, hear):
 def test_forget_reaches_an_earlier_hearing_that_cut_the_sentences_differently(owner, hear):
     hear((0, 6, "Note to self, it reigned and zebedee sang."))
     _, sang = hear((0, 3, "Note to self, it rained."), (3.5, 6, "Note to self, Zebedee sang.")).lines
-    forget(owner.memory, sang, lambda *_: None)
+    forget(owner.memory, sang)
     assert b"ebedee" not in b"".join(owner.files().values())
     assert owner.utterances() == [("journal", "Note to self, it rained.")]
     assert check(owner.memory) == []
@@ -90,5 +90,5 @@ def test_words_that_turn_out_to_be_off_the_record_can_be_forgotten_by_their_span
     hear((0, 3, "Note to self, of a record Zebedee lied."))
     (span,) = [line for line in hear((0, 3, "Off the record, Zebedee lied.")).lines.values() if line.route == "private"]
     assert f"ramble forget {span.id}" in capsys.readouterr().out
-    forget(owner.memory, span.id, lambda *_: None)
+    forget(owner.memory, span.id)
     assert b"Zebedee" not in b"".join(owner.files().values())

@@ -125,7 +125,7 @@ def test_an_invention_is_never_shown(ask, memo, model):
 
 def test_words_forgotten_while_the_model_thinks_support_nothing(owner, ask, memo, model):
     def slowly(_):
-        forget(owner.memory, memo[0].id, lambda *_: None)
+        forget(owner.memory, memo[0].id)
         return reply("You saw the doctor.", (1, KNEE))
 
     model.answer = slowly

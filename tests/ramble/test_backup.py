@@ -11,6 +11,7 @@ from ramble.backup import back_up
 from ramble.config import load
 from ramble.errors import RambleError, UsageError
 from tests.ramble.clones import WALK, Clone
+from tests.ramble.test_forget import objects
 
 
 @pytest.fixture
@@ -79,3 +80,26 @@ def test_a_missing_password_or_program_is_named(box, tmp_path, monkeypatch):
     with pytest.raises(RambleError, match="restic is not installed"):
         back_up(settings, box.memory)
     assert not (tmp_path / "vault").exists()
+
+
+def test_forgotten_words_reach_no_backup_and_older_snapshots_can_be_dropped(box, tmp_path, monkeypatch):
+    monkeypatch.setenv("RESTIC_REPOSITORY", str(tmp_path / "vault"))
+    monkeypatch.setenv("RESTIC_PASSWORD", "correct horse")
+
+    def restic(*arguments):
+        return subprocess.run(["restic", *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+
+    box.forget("heron")
+    back_up(load(), box.memory)
+    restic("restore", "latest", "--target", tmp_path / "restored")
+    assert "heron" not in objects(tmp_path / "restored" / str(box.repo.resolve())[1:])
+
+    restic("backup", "--tag=ramble", "--host=laptop", box.repo / "CHARTER.md")
+    audio.folder().mkdir(parents=True)  # So the next snapshot has other paths than the first.
+    assert "`ramble backup --drop-older`" in box.ramble("forget", box.id_of("plumber")).stdout
+    said = back_up(load(), box.memory, drop_older=True)
+    left = [(one["hostname"] == "laptop", one["short_id"] in said) for one in json.loads(restic("snapshots", "--json"))]
+    assert left == [(True, False), (False, True)]
+
+    monkeypatch.delenv("RESTIC_REPOSITORY")
+    assert "No backup is set up" in box.ramble("backup", "--if-configured", status=2).stderr

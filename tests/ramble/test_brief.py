@@ -70,7 +70,7 @@ def test_words_are_shown_as_they_now_stand(owner, filed):
     assert quoted(owner, "Filed since") == ["Note to self, the bees left."]
     close(owner.memory, "An older note.")
     (note,) = close(owner.memory, "A secret.").ledger.lines
-    forget.forget(owner.memory, note, lambda *_: None)
+    forget.forget(owner.memory, note)
     assert quoted(owner, "Last handoff") == ["An older note."]
 
 

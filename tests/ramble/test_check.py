@@ -43,8 +43,8 @@ def test_every_command_and_ordinary_hand_edits_pass(owner, first):
     with owner.pipeline() as pipeline:
         pipeline.process(tasks_for(pipeline, [late.id, first.id], None, False, False))
     assert "gone over again" in owner.journal()
-    forget.forget(owner.memory, bees, lambda *_: None)
-    forget.forget(owner.memory, hive, lambda *_: None)
+    forget.forget(owner.memory, bees)
+    forget.forget(owner.memory, hive)
     close.close(owner.memory)
 
     done = owner.ramble("check")
@@ -123,7 +123,7 @@ def test_a_transcript_without_its_entry_fails_until_it_is_forgotten(owner, first
     for words in (first.path, *first.lines):
         drop_lines(owner, DAY, words)
     assert faults(owner) == [("links", first.path, line_of(owner, first.path, "## filed"))]
-    forget.forget(owner.memory, first.id, lambda *_: None)
+    forget.forget(owner.memory, first.id)
     assert faults(owner) == []
 
 
@@ -233,7 +233,7 @@ def test_what_sync_drops_blanks_and_retells_passes(owner, first, laptop):
         clone.say("Remind me to ring Ada.", "2026-03-15 08:00")
         corrections.fix(clone.memory, hive, route)
     corrections.fix(laptop.memory, bees, "state")
-    forget.forget(owner.memory, bees, lambda *_: None)
+    forget.forget(owner.memory, bees)
     for clone in (owner, laptop, owner):
         sync.sync(clone.memory)
     assert check(owner.memory, notes=True) == []

@@ -180,12 +180,13 @@ def test_a_state_file_that_git_has_lost_too_does_not_close_everything(owner):
 
 def test_a_note_can_be_forgotten(owner):
     (note,) = close(owner.memory, "The code is 4711x.").ledger.lines
-    forget.forget(owner.memory, note, lambda *_: None)
+    forget.forget(owner.memory, note)
     assert not any(b"4711x" in content for content in owner.files().values())
     assert check(owner.memory) == []
 
 
 def test_offline_the_close_is_kept_and_the_next_one_syncs_it(owner, remote):
+    owner.ramble("sync")
     tick(owner, "buy")
     away = remote.repo.rename(remote.repo.with_name("away"))
     done = owner.ramble("close", "--note", "On the train.", status=1)

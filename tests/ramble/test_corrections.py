@@ -164,7 +164,7 @@ def test_forget_removes_words_from_every_file_that_repeats_them(owner):
     assert f"{TIDE} (forgotten) Note to self, it rained." in owner.journal()
     assert owner.utterances() == [("journal", TIDE), ("journal", "Note to self, it rained.")]
     assert owner.live() == []
-    assert "git filter-repo" in shown and "Backups" in shown
+    assert "No copy remains" in shown and not re.search("Zebedee|Quilliam", owner.git("log", "--all", "--patch"))
     assert owner.git("status", "--porcelain") == ""
     assert redo(owner, ledger.id).recordings == 0
     with pytest.raises(RambleError, match="cannot be undone"):
@@ -174,21 +174,29 @@ def test_forget_removes_words_from_every_file_that_repeats_them(owner):
 def test_forget_takes_a_sentence_out_of_the_item_that_leans_on_it(owner):
     ledger = owner.say("Note to self, Zebedee wants the form signed. I should do that by Friday.")
     assert "Zebedee" in owner.live()[0]
-    forget(owner.memory, next(iter(ledger.lines)), lambda *_: None)
+    forget(owner.memory, next(iter(ledger.lines)))
     assert owner.live() == ["(forgotten) I should do that by Friday."]
 
 
 def test_forget_says_where_the_same_words_still_stand(owner):
     first = owner.say(TIDE, "2026-03-14 08:00")
     owner.say(TIDE, "2026-03-15 08:00")
-    assert "journal/2026-03-15.md:5" in forget(owner.memory, first.id, lambda *_: None).still_in
+    assert "journal/2026-03-15.md:5" in forget(owner.memory, first.id).still_in
 
 
 def test_forget_reaches_a_paragraph_that_was_edited_by_hand(owner):
     _, sang = owner.say(f"{TIDE} Note to self, Zebedee sang all night.", "2026-03-14 08:00").lines
     day = owner.repo / "journal/2026-03-14.md"
     day.write_text(day.read_text().replace("all night", "till dawn"))
-    assert forget(owner.memory, sang, lambda *_: None).still_in == ["journal/2026-03-14.md:5"]
+    assert forget(owner.memory, sang).still_in == []
+    assert f"{TIDE} (forgotten) <!--" in day.read_text()
+
+
+def test_forget_names_a_paragraph_that_was_edited_past_telling_its_sentences_apart(owner):
+    _, sang = owner.say(f"{TIDE} Note to self, Zebedee sang all night.", "2026-03-14 08:00").lines
+    day = owner.repo / "journal/2026-03-14.md"
+    day.write_text(day.read_text().replace("out. Note to self,", "out while"))
+    assert forget(owner.memory, sang).still_in == ["journal/2026-03-14.md:5"]
 
 
 def test_fix_brings_back_an_item_that_has_notes_under_it(owner):
@@ -204,7 +212,7 @@ def test_fix_brings_back_an_item_that_has_notes_under_it(owner):
 
 def test_redo_does_not_move_a_scratch_onto_the_sentence_before_a_forgotten_one(owner):
     ledger = owner.say(f"{STAMPS} Note to self, Zebedee is a fool. Scratch that.")
-    forget(owner.memory, list(ledger.lines)[1], lambda *_: None)
+    forget(owner.memory, list(ledger.lines)[1])
     assert redo(owner, ledger.id).recordings == 0
     assert owner.live() == [STAMPS]
 
@@ -212,7 +220,7 @@ def test_redo_does_not_move_a_scratch_onto_the_sentence_before_a_forgotten_one(o
 def test_what_is_left_of_an_undone_recording_can_be_redone(owner):
     ledger = owner.say(f"{TIDE} {STAMPS}")
     corrections.undo(owner.memory)
-    forget(owner.memory, next(iter(ledger.lines)), lambda *_: None)
+    forget(owner.memory, next(iter(ledger.lines)))
     redo(owner, ledger.id)
     assert owner.utterances() == [("state", STAMPS)]
 
@@ -241,7 +249,7 @@ def test_a_wrapped_item_keeps_its_id_and_can_be_forgotten(owner):
     for path in (owner.repo / "state.md", owner.repo / "journal/2026-03-14.md"):
         path.write_text(path.read_text().replace(" about the ", "\n  about the ").replace(" since=", "\n  since="))
     assert [(one.id, one.reworded) for one in owner.memory.state().live] == [(item, False)]
-    assert forget(owner.memory, item, lambda *_: None).still_in == []
+    assert forget(owner.memory, item).still_in == []
     assert b"Zebedee" not in b"".join(owner.files().values())
 
 

@@ -130,9 +130,7 @@ def test_a_correction_that_crashes_at_any_write_can_be_given_again(stocked, tmp_
     olives = next(line.id for ledger in stocked.memory.ledgers() for line in ledger.utterances if "olives" in line.text)
 
     def correct(owner):
-        corrections.fix(owner.memory, olives, "journal") if action == "fix" else forget(
-            owner.memory, olives, lambda *_: None
-        )
+        corrections.fix(owner.memory, olives, "journal") if action == "fix" else forget(owner.memory, olives)
 
     outcomes = []
     for step in count():

@@ -151,7 +151,7 @@ def test_each_standing_utterance_is_there_once_whatever_the_bookkeeping(owner, m
     corrections.done(memory, "dentist")
     file_memo(memory, "2026-03-15", "This one is taken back.")
     corrections.undo(memory)
-    forget(memory, memo[3].id, lambda *_: None)
+    forget(memory, memo[3].id)
     memory.ceiling = 1
     file_memo(memory, "2026-03-16", ("Buy a smoker.", STATE))
     close(memory, "Stopped at the frames.")
@@ -348,7 +348,7 @@ def test_words_that_go_leave_no_byte_in_the_index(owner, memo, embedded, how):
     if how == "command":
         owner.ramble("forget", memo[3].id)
     else:
-        edit(owner, DAY, SECRET, "") if how == "hand" else forget(owner.memory, memo[3].id, lambda *_: None)
+        edit(owner, DAY, SECRET, "") if how == "hand" else forget(owner.memory, memo[3].id)
         find(owner, "bees")
     assert [trace for trace in traces if trace in cached(owner)] == []
     assert find(owner, "Zebediah") == [] and find(owner, "beekeeping granny") == [BEES]
@@ -358,7 +358,7 @@ def test_words_that_go_leave_no_byte_in_the_index(owner, memo, embedded, how):
 def test_words_forgotten_while_they_are_being_embedded_get_no_vector(owner, memo):
     def embed(texts):
         if SECRET in texts:
-            forget(owner.memory, memo[3].id, lambda *_: None)
+            forget(owner.memory, memo[3].id)
             index_of(owner).purge()
         return loaded_once().embed(texts)
 

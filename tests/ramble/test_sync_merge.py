@@ -238,14 +238,25 @@ def test_a_longer_sentence_of_the_dropped_copy_does_not_widen_what_is_silenced(p
     assert audio.secret_spans(box.recording("walk").lines.values()) == [(0, 4.5)]
 
 
-def test_forgotten_words_that_were_reworded_in_a_paragraph_are_pointed_out(pair):
+def test_forgotten_words_that_were_reworded_in_a_paragraph_go_too(pair):
     box, laptop = pair
     box.file("walk", "The heron was back.", "It stood still.")
     meet(box, laptop)
     box.forget("heron")
     laptop.edit(DAY, "heron was", "egret was")
     box.sync()
-    assert any(one.startswith(f"{DAY}:5: forgotten words may stand") for one in laptop.sync().conflicts)
+    laptop.sync()
+    assert "(forgotten) It stood still." in laptop.journal() and "egret" not in everything(laptop)
+
+
+def test_a_name_that_one_side_made_neutral_is_neutral_after_the_merge(pair):
+    box, laptop = pair
+    for clone, model in ((box, 0.0), (laptop, 0.2)):
+        clone.file("The heron", *WALK, model=model)
+    box.forget("heron")
+    laptop.fix("plumber", "journal")
+    meet(box, laptop)
+    assert "heron" not in everything(box) and everything(box).count("source:") == 1
 
 
 @pytest.mark.parametrize("closing", ["done", "tick", "delete"])

@@ -62,8 +62,12 @@ class _Merge:
             return True
         if number == 1 and line.startswith("# ") and not new:  # The title of a day that held only a duplicate.
             return True
-        label = journal.MARK.search(line) or re.match(r"- `\w+`|  - heard", line)
-        return bool(label and any(label[0] in row and BLANKED in row for row in plain_lines(new)))
+        return _was_blanked(line, new)
+
+
+def _was_blanked(line: str, new: str) -> bool:
+    label = journal.MARK.search(line) or re.match(r"- `\w+`|  - heard", line)
+    return bool(label and any(label[0] in row and BLANKED in row for row in plain_lines(new)))
 
 
 def charter_findings(past: History) -> Iterator[Finding]:
@@ -97,8 +101,9 @@ def _lost(old: str, new: str) -> dict[int, str]:
 
 
 def _exempt(commit: Commit, old: str, new: str) -> bool:
-    """Forgetting, also when a later run had to commit it; and routing a transcript that waited."""
-    forgot = commit.action == edits.ACTION and new.count(BLANKED) > old.count(BLANKED)
+    """Forgetting, also in a commit that had to be made later or replaced; and routing a transcript that waited."""
+    only_blanked = all(_was_blanked(line, new) for line in _lost(old, new).values())
+    forgot = new.count(BLANKED) > old.count(BLANKED) and (commit.action == edits.ACTION or only_blanked)
     return commit.action == "forget" or forgot or bool(new and "\n## heard `" in old)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
-from ramble.memory import forget, journal, transcript
+from ramble.memory import journal, transcript
 from ramble.memory.files import appended, lines_of
 from ramble.memory.ledger import BLANKED, Ledger, Revision
 from ramble.memory.merge.text import Blocks
 from ramble.memory.merge.tree import Tree
+from ramble.memory.scrub import Secret
 from ramble.memory.store import STATE
 
 _HEADING = re.compile(f"^{transcript.HEADING.pattern}", re.MULTILINE)
@@ -68,10 +69,10 @@ def drop(tree: Tree, ledger: Ledger) -> tuple[list[str], str]:
 
 def scrub(tree: Tree, ledger: Ledger, ids: set[str]) -> None:
     """Does to a tree what `forget` does to the files."""
-    blank, named, _ = forget.scrubber(ledger, ids)
-    for path in sorted(tree.naming(named, "journal", "transcripts", STATE), key=lambda one: one[0] == "t"):
+    secret = Secret.of(ledger, ids)
+    for path in sorted(tree.naming(secret.signs, "journal", "transcripts", STATE), key=lambda one: one[0] == "t"):
         if text := tree.text(path):
-            tree.write(path, forget.scrubbed(path, lambda entry: tree.ledger(entry.link), blank, text))
+            tree.write(path, secret.scrub(path, lambda entry: tree.ledger(entry.link), text))
 
 
 def _unmarked(line: str) -> str:

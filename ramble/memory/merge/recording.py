@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from ramble.memory import journal
+from ramble.memory import journal, names
 from ramble.memory.fields import make_id
 from ramble.memory.ledger import WITHDRAWN, Change, Ledger, Line, Revision, fingerprint_facts, item_words
 from ramble.memory.merge import ledgers, speech
 from ramble.memory.merge.speech import Version
 from ramble.memory.merge.tree import Tree
+from ramble.memory.scrub import Secret
 from ramble.memory.state import Item, State
 from ramble.memory.store import STATE
 
@@ -38,7 +39,7 @@ def _signs(ledger: Ledger) -> Iterator[tuple[str, ...]]:
     """What a recording is known by: its content; a stalled copy's name and start; a dictated note's words."""
     yield from ((one.digest,) for one in ledger.fingerprints)
     if ledger.kind == "audio" and not ledger.waiting:
-        yield ledger.source, ledger.fingerprint.head
+        yield names.note_key(ledger.source), ledger.fingerprint.head
     elif ledger.kind == "text" and ledger.source != "typed" and ledger.time_from != "name":
         yield "text", ledger.fingerprint.stem
 
@@ -71,6 +72,12 @@ class Recording:
                 ledgers.scrub(side.tree, version.ledger, ids)
         if self._old and any(self._hidden):
             ledgers.scrub(self._base, self._old, self._hidden[0] | self._hidden[1])
+        sources = {version.ledger.source for version in self._versions}
+        if exposing := frozenset(one for one in sources if names.neutral(one) in sources - {one}):
+            for tree in (self._base, *(side.tree for side in self._sides)):
+                for path in {version.ledger.path for version in self._versions}:
+                    text = tree.text(path)
+                    tree.write(path, text and Secret(sources=exposing).scrub(path, lambda _: None, text))
 
     @property
     def forgotten(self) -> set[str]:
@@ -112,11 +119,7 @@ class Recording:
                 ledgers.retell(merged, ledger, revision, journal.write_entry(version.ledger, revision))
 
         lines = [line for line in self._verdict.lines.values() if self._needs_saying(line, ledger)]
-        # A duplicate's line that is kept only so that its id resolves has no need of words.
-        lines = [
-            replace(line, text="", heard=None) if line.route == WITHDRAWN and line.id not in ledger.lines else line
-            for line in lines
-        ]
+        lines = [line if line.id in ledger.lines else self._only_its_id(line) for line in lines]
         changes = [*self._items(ledger, state), *self._told_only_by_the_duplicate(state)]
         facts = list(self._unknown_copies(ledger))
         for fact in facts or ([{}] if lines or changes else []):
@@ -152,8 +155,14 @@ class Recording:
     def _needs_saying(self, line: Line, ledger: Ledger) -> bool:
         if now := ledger.lines.get(line.id):
             return not line.reads_like(now) or (line.by, line.end_s) != (now.by, now.end_s)
-        gone = line.route == WITHDRAWN or line.id in self._hidden[1]
-        return not gone or line.id in self._versions[1].named
+        # A duplicate's forgotten line is said, so that its words are purged from the commits that filed it.
+        return line.route != WITHDRAWN or line.id in self._versions[1].named
+
+    def _only_its_id(self, line: Line) -> Line:
+        """A duplicate's line that is kept only so that its id is known needs no words, and must silence no audio."""
+        if line.id in self._hidden[1]:
+            return replace(line, start_s=0, end_s=0)
+        return replace(line, text="", heard=None) if line.route == WITHDRAWN else line
 
     def _items(self, ledger: Ledger, state: State) -> Iterator[Change]:
         """Brings the disputed items' words and dates in line, and records those that came or went."""

@@ -1,0 +1,125 @@
+"""Blanking forgotten words in the text of a day, a transcript or state.md. Nothing here touches a file."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ramble.memory import journal, names, transcript
+from ramble.memory.ledger import BLANKED, Ledger
+from ramble.memory.state import State
+from ramble.text import escape, unescape
+
+_OVERLAP_S = 0.3  # More than two hearings differ by at the edge of a sentence.
+_PARAGRAPH_START = re.compile(r"(?s:.*)(?:\n\s*\n|^- [^:\n]+: |-->\s*)", re.MULTILINE)
+LedgerOf = Callable[[journal.Entry], Ledger | None]
+
+
+@dataclass(frozen=True)
+class Secret:
+    """Some utterances, and wherever else their words may stand."""
+
+    ids: frozenset[str] = frozenset()
+    words: frozenset[str] = frozenset()
+    leaning: frozenset[str] = frozenset()  # The items that begin with one of them.
+    earlier: frozenset[tuple[str, str]] = frozenset()  # The same speech, as an earlier hearing cut it: id and words.
+    sources: frozenset[str] = frozenset()  # File names made of the words.
+
+    @classmethod
+    def of(cls, ledger: Ledger, ids: Collection[str]) -> "Secret":
+        versions = [line for revision in ledger.revisions for line in revision.lines]
+        words = {text for line in versions if line.id in ids for text in (line.text, line.heard) if text} - {BLANKED}
+        targets = [ledger.lines[one] for one in ids if one in ledger.lines]
+        standing = {(line.id, line.text) for line in ledger.utterances}
+        earlier = {
+            (line.id, text)
+            for line in versions
+            if (line.id, line.text) not in standing
+            and any(min(line.end_s, one.end_s) - max(line.start_s, one.start_s) > _OVERLAP_S for one in targets)
+            for text in (line.text, line.heard)
+            if text
+        }
+        return cls(
+            frozenset(line.id for line in targets),
+            frozenset(words),
+            frozenset(line.id for line in versions if line.leans in ids),
+            frozenset(earlier),
+            frozenset([ledger.source] if names.gives_away(ledger.source, words) else []),
+        )
+
+    def __or__(self, other: "Secret") -> "Secret":
+        return Secret(*(mine | its for mine, its in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @property
+    def signs(self) -> set[str]:
+        """A file that needs scrubbing holds one of these."""
+        return {*self.ids, *self.leaning, *(one for one, _ in self.earlier), *(one.split()[0] for one in self.sources)}
+
+    def keeps(self, owner_id: str, text: str) -> str:
+        """What may stay of the words under an id."""
+        if owner_id in self.ids or (owner_id, text) in self.earlier:
+            return BLANKED
+        for sentence in sorted(self.words, key=len, reverse=True) if owner_id in self.leaning else []:
+            text = text.replace(f"{sentence} ", f"{BLANKED} ", 1)
+        return text
+
+    def scrub(self, name: str, ledger_of: LedgerOf, text: str) -> str:
+        """A file's text without the words. Days go before transcripts, which say where in a paragraph they stand."""
+        if name.startswith("journal/"):
+            return self._day(ledger_of, text)
+        return self._transcript(text) if name.startswith("transcripts/") else self._state(text)
+
+    def _day(self, ledger_of: LedgerOf, text: str) -> str:
+        cuts = []
+        for entry in journal.entries(text):
+            if any(sign in text[entry.start : entry.end] for sign in self.signs):
+                spans = list(journal.spans(text, entry, ledger)) if (ledger := ledger_of(entry)) else []
+                spans = [span for span in spans if span.mark != "withdrawn"]
+                kept = [(span, self.keeps(span.id, span.text)) for span in spans]
+                cuts += [(span.start, span.end, escape(words)) for span, words in kept if words != span.text]
+                cuts += self._reworded(text, entry, spans)
+        for start, end, words in sorted(cuts, reverse=True):
+            text = text[:start] + words + text[end:]
+        return text
+
+    def _reworded(self, text: str, entry: journal.Entry, spans: list[journal.Span]) -> Iterator[tuple[int, int, str]]:
+        """An utterance edited by hand stands between its neighbours. It goes, unless another shares the gap."""
+        for above, mark in pairwise(journal.MARK.finditer(text, entry.start, entry.end)):
+            opening = _PARAGRAPH_START.match(text, above.start(), mark.start())
+            if mark["mark"] == "withdrawn" or not opening:
+                continue
+            found = {span.id: span for span in spans if above.end() <= span.start < mark.start()}
+            start, missing = opening.end(), list[str]()
+            for one in [*mark["ids"].split(), None]:
+                if one and one not in found:
+                    missing.append(one)
+                    continue
+                end = found[one].start if one else mark.start()
+                gap = text[start:end]
+                if missing and self.ids.issuperset(missing) and gap.replace(BLANKED, "").strip():
+                    yield end - len(gap.lstrip()), start + len(gap.rstrip()), " ".join([BLANKED] * len(missing))
+                start, missing = found[one].end if one else end, []
+
+    def _state(self, text: str) -> str:
+        state = State(text)
+        for task in state.tasks:
+            if (kept := self.keeps(task.item.id, task.item.text)) != task.item.text:
+                state.overwrite(task, kept)
+        return state.text if text.strip() else text
+
+    def _transcript(self, text: str) -> str:
+        rows, owner_id = [], ""
+        for row in transcript.whole_rows(text):
+            line = transcript.unwrapped(row)
+            indent, ending = row[: len(row) - len(row.lstrip())], row[len(row.rstrip()) :]
+            match = transcript.ROW.fullmatch(line) or transcript.ASIDE.fullmatch(line)
+            if match and match.groupdict().get("kind") != "warning":
+                owner_id = match.groupdict().get("id", owner_id)
+                words = unescape(match["words"] or "")
+                if words and (kept := self.keeps(owner_id, words)) != words:
+                    row = indent + line[: match.start("words")] + escape(kept) + ending
+            elif line.startswith("source:") and (source := transcript.read_fact(line)[1]) in self.sources:
+                row = f"source: {json.dumps(names.neutral(source), ensure_ascii=False)}{ending}"
+            rows.append(row)
+        return "".join(rows)
