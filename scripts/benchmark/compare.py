@@ -8,16 +8,26 @@ from functools import partial
 from pathlib import Path
 
 from capture import scan
-from scripts.benchmark.measure import Outcome, choose_model, run_peer, run_ramble, word_error_rate
+from scripts.benchmark.measure import (
+    Outcome,
+    choose_model,
+    cores,
+    run_peer,
+    run_ramble,
+    run_transcribe,
+    word_error_rate,
+)
 from scripts.benchmark.memos import make_backlog
 from transcribe.decoder import AudioError, Decoder
 
 PEERS = ("batched", "sequential")
+BUSY = 0.1  # Of the cores. Load slows the peer, whose threads wait for each other, more than it slows ramble.
 
 
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("folders", type=Path, nargs="*", help="FOLDER.json, if there, gives the words by file name")
     parser.add_argument("--peer", action="append", choices=PEERS, help="default: both")
+    parser.add_argument("--transcribe", action="store_true", help="also time `ramble transcribe`, which files nothing")
     parser.add_argument("--runs", type=int, default=1, help="take turns this often, and report each one's median")
     parser.add_argument("--llm", help="also time routing with this Ollama model")
     parser.add_argument("--plot", type=Path, help="draw the result into this SVG or PNG file")
@@ -27,6 +37,8 @@ def compare(args: Namespace, scratch: Path) -> None:
     """speed, word error rate, memory and stages, on folders or on a synthetic backlog"""
     whisper, plan = choose_model(args)
     contenders = {"ramble": partial(run_ramble, args, scratch=scratch)}
+    if args.transcribe:
+        contenders["ramble transcribe"] = partial(run_transcribe, args, scratch=scratch)
     for mode in args.peer or PEERS:
         contenders[f"{mode} peer"] = partial(run_peer, mode, args, whisper=whisper, plan=plan)
     for folder in args.folders or [scratch / "synthetic"]:
@@ -67,14 +79,17 @@ def _lengths(folder: Path) -> dict[Path, float]:
 
 def _print(outcomes: dict[str, Outcome], audio_s: float, references: dict[str, str]) -> None:
     ours = outcomes["ramble"]
-    print(f"{'':16}{'seconds':>9}{'CPU s':>9}{'speed':>9}{'ramble is':>11}{'WER':>8}{'peak MiB':>10}")
+    print(f"{'':18}{'seconds':>9}{'CPU s':>9}{'speed':>9}{'ramble is':>11}{'WER':>8}{'peak MiB':>10}")
     for name, outcome in outcomes.items():
         errors = f"{word_error_rate(references, outcome.texts):.1f}%" if references else "-"
         print(
-            f"{name:16}{outcome.seconds:9.1f}{outcome.cpu_s:9.1f}{audio_s / outcome.seconds:8.1f}x"
+            f"{name:18}{outcome.seconds:9.1f}{outcome.cpu_s:9.1f}{audio_s / outcome.seconds:8.1f}x"
             f"{outcome.seconds / ours.seconds:10.2f}x{errors:>8}{outcome.peak_mib:10.0f}"
         )
     print("ramble's stages overlap:", ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in ours.stages.items()))
+    load = max(outcome.others_s / outcome.seconds / cores() for outcome in outcomes.values())
+    verdict = ": these times are not an idle machine's, so compare only CPU seconds" if load > BUSY else ""
+    print(f"Other programs took up to {load:.0%} of the cores{verdict}.")
 
 
 def _plot(path: Path, outcomes: dict[str, Outcome], audio_s: float, title: str) -> None:

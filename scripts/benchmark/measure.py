@@ -19,14 +19,17 @@ import psutil
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from models import Policy, Scheduler, Whisper, WhisperPlan, cuda_environment
+from models.cards import read_cards
 
 RAMBLE = (sys.executable, "-m", "ramble")
+_VECTORS = {"avx2": "AVX2", "avx512f": "AVX-512", "avx512_vnni": "VNNI", "amx_int8": "AMX", "asimd": "NEON"}
 
 
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
     cpu_s: float
+    others_s: float  # CPU seconds that the rest of the machine used meanwhile.
     peak_mib: float  # Resident memory, summed over the process and its children.
     output: str
     texts: dict[str, str] = field(default_factory=dict)  # By file name.
@@ -37,14 +40,34 @@ def choose_model(args: Namespace) -> tuple[Whisper, WhisperPlan]:
     """What ramble would run, so that the peer can run the same. Says so, with the hardware."""
     claim = Scheduler(Policy(device=args.device, uses_llm=False), lambda _: None).claim_whisper(args.whisper)
     claim.release()
-    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    print(f"{claim.whisper.name}, {claim.plan.device} {claim.plan.compute_type}, language {args.language}; {machine}")
+    print(f"{claim.whisper.name}, {claim.plan.device} {claim.plan.compute_type}, language {args.language}")
+    cards = [card.name for card in read_cards().cards if card.uuid == claim.plan.card]
+    print("; ".join([f"{platform.system()}, {cores()} cores of {processor()}", *cards]))
     return claim.whisper, claim.plan
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def processor() -> str:
+    """Its name, and the vector instructions that decide how fast it multiplies matrices."""
+    if sys.platform == "darwin":
+        return subprocess.check_output(["sysctl", "-n", "machdep.cpu.brand_string"], text=True).strip()
+    facts = dict(re.findall(r"^(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    flags = facts.get("flags", facts.get("Features", "")).split()
+    vectors = ", ".join(name for flag, name in _VECTORS.items() if flag in flags)
+    return f"{facts.get('model name', platform.machine())} ({vectors or 'no wide vectors'})"
+
+
+def _machine_cpu_s() -> float:
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system + getattr(times, "steal", 0)
 
 
 def run(command: list, environment: dict[str, str] | None = None) -> Outcome:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        before, started, peak = os.times(), time.perf_counter(), 0
+        before, machine_s, started, peak = os.times(), _machine_cpu_s(), time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
         while process.poll() is None:
             with suppress(psutil.Error):
@@ -56,7 +79,8 @@ def run(command: list, environment: dict[str, str] | None = None) -> Outcome:
         errors.seek(0)
         if process.returncode:
             sys.exit(f"A run ended with status {process.returncode}:\n{errors.read()[-2000:]}")
-        return Outcome(seconds, sum(after[2:4]) - sum(before[2:4]), peak / 2**20, output.read())
+        others_s = max(0, _machine_cpu_s() - machine_s - (sum(after[:4]) - sum(before[:4])))
+        return Outcome(seconds, sum(after[2:4]) - sum(before[2:4]), others_s, peak / 2**20, output.read())
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -80,13 +104,22 @@ def run_ramble(args: Namespace, paths: list[Path], scratch: Path, llm: str | Non
     return replace(outcome, texts=_texts(log.output), stages=stages)
 
 
+def run_transcribe(args: Namespace, paths: list[Path], scratch: Path) -> Outcome:
+    """The peer's own job: words, with no routing and no filing."""
+    home = Path(tempfile.mkdtemp(dir=scratch))
+    options = ["--whisper", args.whisper, "--device", args.device, "--language", args.language]
+    command = [*RAMBLE, "transcribe", *paths, "--json", "--repo", home / "repo", *options]
+    outcome = run(command, private_environment(home))
+    return replace(outcome, texts=_texts(outcome.output))
+
+
 def run_peer(mode: str, args: Namespace, files: list[Path], whisper: Whisper, plan: WhisperPlan) -> Outcome:
     options = ["--device", plan.device, "--compute-type", plan.compute_type, "--language", args.language]
     command = [sys.executable, Path(__file__).with_name("peer.py"), mode, whisper.path, *files, *options]
     environment = dict(os.environ)
     if plan.card:
         environment |= {**cuda_environment(), "CUDA_VISIBLE_DEVICES": plan.card}
-    outcome = run([*command, "--threads", os.cpu_count()], environment)
+    outcome = run([*command, "--threads", cores()], environment)
     return replace(outcome, texts=_texts(outcome.output))
 
 
