@@ -9,6 +9,7 @@ from typing import Any
 
 from capture import CaptureError, Found, Recording, extends, identify, scan, settle
 from ramble import audio
+from ramble.dibs import Dibs
 from ramble.memory import Memory
 from ramble.memory.index import Summary
 from ramble.memory.names import note_key
@@ -37,8 +38,9 @@ class Look:
 
 
 class Intake:
-    def __init__(self, memory: Memory, archive: Path | None = None) -> None:
+    def __init__(self, memory: Memory, archive: Path | None = None, *, filing: bool = False) -> None:
         self._memory = memory
+        self.dibs = Dibs(memory.root, enabled=filing)
         self._skip = [memory.root, audio.folder(), *([archive] if archive else [])]
         self._seen = memory.files.recall(_CACHE)  # By `_key`: size, mtime, outcome, a digest or a cause, and folder.
         self._changed: dict[str, list[object]] = {}
@@ -55,8 +57,16 @@ class Intake:
         for found in ready:
             if recording := self._identify(found, look):
                 fresh.append((found, recording))
-                if recording.text is None and not self._memory.index.alike(recording.fingerprint):
+                new = recording.text is None and not self._memory.index.alike(recording.fingerprint)
+                if new and not self.dibs.held_elsewhere(recording.fingerprint.digest):
                     expect_audio()
+        with self.dibs.choosing():
+            self._choose(fresh, look)
+        if look.tasks:
+            self._memory.index.refresh()  # Another process may have filed one and let go of it just now.
+        return look
+
+    def _choose(self, fresh: list[tuple[Found, Recording]], look: Look) -> None:
         # Longest first, so that a whole recording stands for its stalled copies; then the one that is best dated.
         fresh.sort(key=lambda one: (-one[1].fingerprint.size, one[1].time_from == "mtime", one[1].recorded_at))
         in_hand = defaultdict(list)
@@ -70,13 +80,14 @@ class Intake:
                 look.echoes += [found.path] if self._may_be_new(recording, original) else []
             elif any(other.text is None and extends(found.path, other.fingerprint) for other in others):
                 look.deferred = True
+            elif not self.dibs.take(recording.fingerprint.digest):
+                others.append(recording)
             else:
                 others.append(recording)
                 self._in_hand[found.path] = found, recording
                 self._note(found, KNOWN, recording.fingerprint.digest)
                 look.tasks.append(replace(self._task_for(recording), size=found.size))
         look.tasks.sort(key=lambda task: (task.ledger.recorded_at, task.name))
-        return look
 
     def _task_for(self, recording: Recording) -> Task:
         """A new filing, or the continuation of a copy that had stalled."""
@@ -96,6 +107,8 @@ class Intake:
     def let_go(self, task: Task, cause: str | None = None) -> None:
         """The task is over. Unless it failed or was filed, the next look finds its file again."""
         held = self._in_hand.pop(task.recording.path, None) if task.recording and task.recording.path else None
+        if held:
+            self.dibs.give_up(held[1].fingerprint.digest)
         if held and cause:
             self._note(held[0], UNREADABLE, cause)
 

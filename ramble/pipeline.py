@@ -37,6 +37,7 @@ class Pipeline(Workbench):
                 forgetting.finish(self.settings, self.memory, self.warn)
             run.work([Task(self.memory.ledger(summary.path)) for summary in self.memory.index.having("waiting")])
             run.work(run.look())
+            run.wait_for_others()
             if run.overtaken:
                 run.work(run.look())
             if not (dry_run or self.memory.commit_failure):  # Until it is committed, the original is the safe copy.
@@ -100,7 +101,7 @@ class _Run:
     def __init__(self, bench: Workbench, observer: Observer | None, dry_run: bool, paths: Sequence[Path] = ()) -> None:
         self._bench, self._observer, self._dry_run, self._paths = bench, observer or Observer(), dry_run, paths
         self.report = Report()
-        self.intake = Intake(bench.memory, bench.settings.archive)
+        self.intake = Intake(bench.memory, bench.settings.archive, filing=not dry_run)
         self.overtaken = False  # A file changed, or another process filed part of it, while it was in hand.
         self._record = RunRecord(bench, self.report)
         self._clerk = Clerk(bench, self._record.router_fell_back)
@@ -126,6 +127,19 @@ class _Run:
         for path in look.echoes:
             self._bench.warn(f"{path} is taken for a copy of an older note. If it is new, pipe it to `ramble add -`.")
         return look.tasks
+
+    def wait_for_others(self) -> None:
+        """A run ends when its files are filed, by whichever process, and takes over what another leaves."""
+
+        def meanwhile() -> None:
+            self._breathe()
+            self.work([])
+
+        while awaited := self.intake.dibs.awaited:
+            self._bench.warn(f"Another ramble is filing {count(len(awaited), 'recording')}; waiting for it.")
+            self._bench.transcriber.release()
+            self.intake.dibs.wait(meanwhile)
+            self.work(self.look())
 
     def problem(self, message: str) -> None:
         if message not in self.report.problems:
@@ -158,6 +172,7 @@ class _Run:
             failure = str(error) or type(error).__name__
             raise
         finally:
+            self.intake.dibs.close()
             if not self._dry_run:
                 self.intake.save()
                 self._record.save(scanned=bool(self._paths), failure=failure)

@@ -1,7 +1,7 @@
 """A card of fixed latency in CTranslate2's place, for a worker that has this folder first on its import path.
 
 STANDIN_WINDOW_S is the time that one window takes. Each call adds "step windows start end" to the file STANDIN_LOG.
-A batch of more than STANDIN_FITS windows runs out of memory.
+A batch of more than STANDIN_FITS windows runs out of memory. No text comes until the file STANDIN_GATE exists.
 """
 
 import os
@@ -44,6 +44,8 @@ class _Whisper:
         return [[("<|en|>", 1.0)] + [("<|de|>", 0.0)] * 98 for _ in encoded]
 
     def generate(self, encoded, prompts, **_):
+        while not os.path.exists(os.environ.get("STANDIN_GATE", "/")):  # noqa: PTH110
+            time.sleep(0.05)
         self._work("generate", len(encoded), 0.5)
         counts = [1 + int(seconds * _TOKENS_PER_S / len(_SENTENCE)) for seconds in encoded]
         return [SimpleNamespace(sequences_ids=[_SENTENCE * count]) for count in counts]
