@@ -92,6 +92,19 @@ def test_every_nightly_step_runs_and_any_failure_shows(home, units, verify, monk
     assert (done.stdout, done.returncode) == ("2 run --quiet\n1 close\n2 backup --if-configured\n", failing != "none")
 
 
+@pytest.mark.parametrize("name", ["ramble-watch.service", "ramble-nightly.service", "ramble-talk.service"])
+def test_the_device_files_of_every_card_are_made_first(home, units, name):
+    (home / "nvidia-modprobe").write_text('#!/bin/sh\necho "$@"\n')
+    (home / "nvidia-modprobe").chmod(0o755)
+    for card in ("0000:01:00.0", "0000:02:00.0"):
+        (home / "gpus" / card).mkdir(parents=True)
+    service.write_units([name], {})
+    ((shell, flag, script),) = values(units / name, "ExecStartPre")
+    script = script.replace("$$", "$").replace("/proc/driver/nvidia", str(home))
+    made = subprocess.check_output([shell.lstrip("-+"), flag, script], text=True)
+    assert made.splitlines() == ["-c 0 -u", "-c 255 -c 0", "-c 255 -c 1"]
+
+
 def test_without_an_inbox_nothing_is_installed(units):
     done = ramble("install")
     assert done.returncode == 2 and "--inbox" in done.stderr and not units.exists()
