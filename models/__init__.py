@@ -3,7 +3,7 @@
 import os
 
 from models.claim import Claim
-from models.cuda import cuda_environment
+from models.cuda import cuda_environment, has_room
 from models.errors import BadReply, LlmUnavailable, ModelError, PromptTooLong
 from models.hub import hub_file
 from models.llm import Llm
@@ -30,5 +30,6 @@ __all__ = [
     "WhisperPlan",
     "cuda_environment",
     "find_whisper",
+    "has_room",
     "hub_file",
 ]

@@ -1,9 +1,12 @@
-"""Finds the cuBLAS that the `cuda` extra installs, so that nobody has to set LD_LIBRARY_PATH."""
+"""Finds the cuBLAS that the `cuda` extra installs, so that nobody has to set LD_LIBRARY_PATH, and explains failures."""
 
 import os
 import shlex
 import sys
 from pathlib import Path
+
+from models.estimate import working_mib
+from models.shape import read_shape
 
 
 def cuda_environment() -> dict[str, str]:
@@ -13,6 +16,14 @@ def cuda_environment() -> dict[str, str]:
     if not folders:
         return {}
     return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, [folders[0], os.environ.get("LD_LIBRARY_PATH")]))}
+
+
+def has_room(model: Path, compute_type: str, windows: int) -> bool:
+    """Whether a worker that has loaded this model could run so many windows on its card now."""
+    from models.cards import read_cards
+
+    needed_mib = working_mib(read_shape(model), compute_type, windows)
+    return any(card.visible and card.free_mib >= needed_mib for card in read_cards().cards)
 
 
 def explain_failure(why: str) -> str:

@@ -93,6 +93,8 @@ class Ollama:
         key = (tag["name"], tag.get("digest", ""))
         if key not in self._described:
             shown = self.call("/api/show", {"model": tag["name"]})
+            if any(".attention." in name and not value for name, value in (shown.get("model_info") or {}).items()):
+                shown = self.call("/api/show", {"model": tag["name"], "verbose": True})  # Long lists come only thus.
             info = shown.get("model_info") or {}
             facts = {name.removeprefix(f"{info.get('general.architecture')}."): value for name, value in info.items()}
             blob = re.search(r"^FROM .*(sha256-\w+)", shown.get("modelfile", ""), re.MULTILINE)

@@ -10,7 +10,7 @@ from models.shape import Shape
 from models.snapshot import HEADROOM_MIB, Card, Resident, Snapshot, gib
 
 BATCHES = (32, 16, 8, 4, 2, 1)  # Beyond 32 a batch doubles the memory for a few percent of speed.
-FULL_BATCH = 16
+FULL_BATCH = 4  # Slower than 32, but loading two models in turn for every memo is slower still.
 LIVE_BATCH = 4
 CPU_BATCH = 8
 LIVE_WAIT_S = 15.0  # For a backlog to finish its batch and make way.
@@ -110,8 +110,7 @@ def _on_card(snapshot: Snapshot, card: Card, sizes: list[_Size], need: Need) -> 
     room = snapshot.room_mib(card)
     fitting = [size for size in sizes if size.mib <= room]
     best_type = "float16" if card.has_float16 else "int8_float32"
-    full_batch = LIVE_BATCH if need.live else FULL_BATCH
-    full = [size for size in fitting if size.compute_type == best_type and size.batch >= full_batch]
+    full = [size for size in fitting if size.compute_type == best_type and size.batch >= FULL_BATCH]
     llm_fits_elsewhere = any(need.llm_mib <= snapshot.room_mib(other) for other in snapshot.cards if other != card)
     llm_mib = 0 if llm_fits_elsewhere or need.llm_mib > room else need.llm_mib
     size = next((size for size in full if size.mib + llm_mib <= room), fitting[0])
@@ -119,14 +118,15 @@ def _on_card(snapshot: Snapshot, card: Card, sizes: list[_Size], need: Need) -> 
 
     takes = f"{size.compute_type} in batches of {size.batch} takes {gib(size.mib)}"
     takes += f" of the {gib(room)} to spare on {card.name}"
-    if not full:
+    smaller = not full or need.below is not None
+    if smaller:
         reason = f"Whisper runs smaller {'after a failure' if need.below else 'to fit the card'}: {takes}"
     elif take_turns or (need.llm_mib > room and not llm_fits_elsewhere):
         reason = f"Whisper fits, but the language model ({gib(need.llm_mib)}) does not fit beside it: {takes}"
     else:
         reason = f"Everything fits and stays loaded: Whisper at {takes}"
     reason += "; Whisper and the language model take turns." if take_turns else "."
-    return WhisperPlan("cuda", card.uuid, size.compute_type, size.batch, take_turns, reason, size.mib, not full)
+    return WhisperPlan("cuda", card.uuid, size.compute_type, size.batch, take_turns, reason, size.mib, smaller)
 
 
 def _make_room(

@@ -3,9 +3,11 @@
 Ollama makes room for a model by evicting others, so loading ours where it may not fit counts as unloading theirs.
 """
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from models.estimate import LLM_RUNNER_MIB
+from models.estimate import LLM_EVICTS_ABOVE, LLM_MARGIN_MIB
 from models.plan import Refuse, Unload, to_unload
 from models.policy import Policy
 from models.snapshot import Resident, Snapshot, gib
@@ -26,7 +28,12 @@ class LlmNeed:
 
     @property
     def card_mib(self) -> int:
-        return self.size_mib + LLM_RUNNER_MIB
+        return self.size_mib + LLM_MARGIN_MIB
+
+    def room_mib(self, residents: Iterable[Resident]) -> int:
+        """What it takes to load all of it on a card, without Ollama evicting one of these."""
+        at_risk = any(each.vram_mib and not each.ours for each in residents)
+        return max(self.card_mib, math.ceil(self.size_mib / LLM_EVICTS_ABOVE) if at_risk else 0)
 
     def among(self, residents: tuple[Resident, ...]) -> Resident | None:
         return next((each for each in residents if each.name == self.name or each.weights == self.weights), None)
@@ -51,7 +58,7 @@ def plan_llm(snapshot: Snapshot, need: LlmNeed, policy: Policy) -> LlmPlan | Unl
     card = max(snapshot.cards, key=snapshot.room_mib, default=None) if snapshot.ollama_is_local else None
     on_gpu = [each for each in others if each.vram_mib]
     short_of_ram = need.free_ram_mib is not None and need.size_mib > need.free_ram_mib
-    fits = need.card_mib <= snapshot.room_mib(card) if card else not on_gpu and not (others and short_of_ram)
+    fits = need.room_mib(others) <= snapshot.room_mib(card) if card else not on_gpu and not (others and short_of_ram)
     if fits and not crowded:
         reason = f"{need.name} ({gib(need.card_mib)}) fits on {card.name}." if card else f"Ollama places {need.name}."
         return LlmPlan(need.name, need.context, reason, card=card.uuid if card else None)
@@ -110,7 +117,8 @@ def spill(resident: Resident) -> str:
 def _leaving(snapshot: Snapshot, need: LlmNeed, policy: Policy, by_size: bool) -> Resident | None:
     if by_size:
         cards = sorted(snapshot.cards, key=snapshot.room_mib, reverse=True)
-        shortfalls = ((snapshot.residents_on(card), need.card_mib - snapshot.room_mib(card)) for card in cards)
+        needed_mib = need.room_mib(snapshot.residents)
+        shortfalls = ((snapshot.residents_on(card), needed_mib - snapshot.room_mib(card)) for card in cards)
         return next(filter(None, (to_unload(*each, need.stuck, policy) for each in shortfalls)), None)
     allowed = [each for each in snapshot.residents if each.name not in need.stuck]
     allowed = [each for each in allowed if each.ours or policy.unload_others]

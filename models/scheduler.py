@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 GPU_DEFAULT, CPU_DEFAULT = "turbo", "small"
 POLL_S = 0.2
+RETRY_CUDA_S = 240.0  # Less than the usual idle time, so that the worker after a rest tries the card again.
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,13 @@ class Scheduler:
         self._said: dict[str, str | None] = {}
         self._ledger = Ledger()
         self._current_tenancy: Tenancy | None = None
-        self.cuda_failure: str | None = None
+        self._cuda_failure, self._retry_cuda_at = "", 0.0
         self._waited_in_vain = False
+
+    @property
+    def cuda_failure(self) -> str | None:
+        """Why the card is being left alone for now."""
+        return self._cuda_failure if time.monotonic() < self._retry_cuda_at else None
 
     def claim_whisper(self, name: str | None, *, live: bool = False, below: WhisperPlan | None = None) -> Claim:
         """Books room for one worker. Without a name: turbo on a card, small on the CPU."""
@@ -61,10 +67,10 @@ class Scheduler:
 
     def give_up_cuda(self, why: str) -> None:
         """A real inference failed on the card, and not for lack of memory."""
-        self.cuda_failure = self.cuda_failure or explain_failure(why)
+        self._cuda_failure, self._retry_cuda_at = explain_failure(why), time.monotonic() + RETRY_CUDA_S
         if self.policy.device == "cuda":
-            raise ModelError(f"{self.cuda_failure}. Set the device to auto to let Whisper use the CPU.")
-        self._say("whisper", f"{self.cuda_failure}, so Whisper runs on the CPU.")
+            raise ModelError(f"{self._cuda_failure}. Set the device to auto to let Whisper use the CPU.")
+        self._say("whisper", f"{self._cuda_failure}, so Whisper runs on the CPU.")
 
     def llm(self) -> Llm:
         return Llm(self._tenancy)
@@ -115,8 +121,9 @@ class Scheduler:
                     step = self._step(snapshot, replace(need, live=live, below=below, waited_s=waited_s, stuck=stuck))
                     if isinstance(step, WhisperPlan):
                         self._waited_in_vain = step.card is None and (self._waited_in_vain or said)
-                        booking = Booking(os.getpid(), step.card, step.mib, live, active_at=time.time())
-                        return step, self._ledger.book(booking)
+                        beside_mib = sum(snapshot.unexplained_mib(on) for on in snapshot.cards if on.uuid == step.card)
+                        booking = Booking(os.getpid(), step.card, step.mib, live, beside_mib=beside_mib)
+                        return step, self._ledger.book(replace(booking, active_at=time.time()))
                     if isinstance(step, Wait) and live and not queued:
                         queued = self._ledger.book(Booking(os.getpid(), step.card, live=True, waiting=True))
                         stack.callback(queued.close)
@@ -154,11 +161,11 @@ class Scheduler:
         pairs = [(card.uuid, compute_type) for card in snapshot.cards for compute_type in COMPUTE_TYPES]
         corrections = {pair: correction(self._ledger, label, *pair) for pair in pairs}
         to_load = llm and snapshot.ollama_is_local and not llm.among(snapshot.residents)
-        return Need(shape, llm_mib=llm.card_mib if llm and to_load else 0, corrections=corrections)
+        return Need(shape, llm_mib=llm.room_mib(snapshot.residents) if llm and to_load else 0, corrections=corrections)
 
     def _step(self, snapshot: Snapshot, need: Need) -> WhisperPlan | Unload | Wait | Refuse:
-        if self.cuda_failure:
-            return without_card(self.cuda_failure, need, self.policy)
+        if failure := self.cuda_failure:
+            return without_card(failure, need, self.policy)
         policy = replace(self.policy, gpu_wait_seconds=0) if self._waited_in_vain else self.policy
         return plan_whisper(snapshot, need, policy)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 MIB = 2**20
 HEADROOM_MIB = 384  # Left alone on every card, so that a desktop can open a window.
+CUDA_CONTEXT_MIB = 550  # What any process holds beside its model. Measured on an H200, and less on consumer cards.
 
 
 def gib(mib: float) -> str:
@@ -69,6 +70,7 @@ class Booking:
     worker: int = 0
     loaded_mib: int = 0  # What the worker surely holds, once it has run.
     active_at: float = 0
+    beside_mib: int = 0  # The card's `unexplained_mib` when this was booked.
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,19 @@ class Snapshot:
 
     def promised_mib(self, card: Card) -> int:
         """Claimed but not yet taken, so the driver still counts it as free."""
-        claims = (booking for booking in self.bookings if booking.card == card.uuid and not booking.waiting)
-        return sum(max(0, claim.mib - (card.held_by(claim.worker) or claim.loaded_mib)) for claim in claims)
+        claims = [booking for booking in self.bookings if booking.card == card.uuid and not booking.waiting]
+        promised = sum(max(0, claim.mib - (card.held_by(claim.worker) or claim.loaded_mib)) for claim in claims)
+        # Under WSL2 and in containers the driver cannot name a worker, which is then taken to hold what has gone since.
+        if unnamed := [claim for claim in claims if claim.worker and card.held_by(claim.worker) is None]:
+            gone = self.unexplained_mib(card) - min(claim.beside_mib for claim in unnamed)
+            held = min(gone, sum(claim.mib for claim in unnamed))
+            promised -= max(0, held - sum(claim.loaded_mib for claim in unnamed))
+        return promised
+
+    def unexplained_mib(self, card: Card) -> int:
+        """In use, and not by Ollama."""
+        ollama_mib = sum(each.vram_mib + CUDA_CONTEXT_MIB for each in self.residents_on(card))
+        return card.total_mib - card.free_mib - ollama_mib
 
     def room_mib(self, card: Card) -> int:
         return card.free_mib - self.promised_mib(card) - HEADROOM_MIB

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from models import has_room
 from transcribe.job import Job
 
 Span = tuple[float, float]
@@ -28,6 +29,10 @@ class Setup:
     batch: int  # Windows in the model at once, over all lanes.
     live: bool  # One answer soon matters more than many in the end.
     prove: bool  # Run an inference before reporting Ready.
+
+    def card_has_room(self) -> bool:
+        """Now, for one of the two lanes' batches."""
+        return self.device == "cuda" and has_room(self.model, self.compute_type, max(1, self.batch // 2))
 
 
 @dataclass(frozen=True)
@@ -94,17 +99,28 @@ class Rejected:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """A fallback, to be said aloud."""
+
+    message: str
+
+
+@dataclass(frozen=True)
 class Failed:
     """The worker's last message."""
 
     cause: str
     hopeless: bool = False  # A wrong setting, which no other worker would survive either.
+    had_room: bool = False  # The card was seen to have room for another batch.
 
     @property
     def out_of_memory(self) -> bool:
-        """cuBLAS with no room for its handle, and any call to CUDA after one that ran out, fail in other words."""
-        signs = ("memory", "alloc", "cublas_status_not_initialized", "invalid device ordinal")
-        return any(sign in self.cause.lower() for sign in signs)
+        """cuBLAS with no room for its handle, and any call to CUDA after one that ran out, fail in other words.
+
+        Those words have other causes too, and only the free memory tells them apart.
+        """
+        other_words = () if self.had_room else ("cublas_status_not_initialized", "invalid device ordinal")
+        return any(sign in self.cause.lower() for sign in ("memory", "alloc", *other_words))
 
 
-Report = Ready | Working | Batch | Ended | Rejected | Failed
+Report = Ready | Working | Batch | Ended | Rejected | Notice | Failed

@@ -9,7 +9,7 @@ from typing import Self
 from models import Claim, ModelError, Scheduler, WhisperPlan
 from transcribe.backlog import Backlog, Result
 from transcribe.job import Job
-from transcribe.messages import Batch, Ended, Failed, Heard, Ready, Rejected, Setup, Working
+from transcribe.messages import Batch, Ended, Failed, Heard, Notice, Ready, Rejected, Setup, Working
 from transcribe.process import StallWatch, WorkerProcess
 from transcribe.transcript import Unreadable
 
@@ -195,6 +195,10 @@ class Transcriber:
                     life.failure = report
                 case Ready():
                     life.loaded = True
+                    if claim.plan.device == "cuda":  # It has proved the card, and holds the model there.
+                        claim.started(worker.pid)
+                case Notice():
+                    self._warn(report.message)
                 case Batch():
                     self._note(claim, *report.windows, timings=report.timings)
                     claim.started(worker.pid)

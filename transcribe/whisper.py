@@ -2,6 +2,7 @@
 
 import json
 import math
+import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -46,12 +47,16 @@ class Features:
 
 
 class Whisper:
-    def __init__(self, setup: Setup, lanes: int, threads: int, stopwatch: Stopwatch) -> None:
+    def __init__(
+        self, setup: Setup, lanes: int, threads: int, stopwatch: Stopwatch, say: Callable[[str], None]
+    ) -> None:
         self._model = ctranslate2.models.Whisper(
             str(setup.model), setup.device, compute_type=setup.compute_type, inter_threads=lanes, intra_threads=threads
         )
         self._tokenizer: Any = Tokenizer.from_file(str(setup.model / "tokenizer.json"))
-        self._stopwatch = stopwatch
+        self._setup, self._stopwatch, self._say = setup, stopwatch, say
+        self._cpu_aligner: Any = None
+        self._loading = threading.Lock()
         self._names_prompt = lru_cache(maxsize=4)(self._encode_names)
 
     def check(self, job: Job) -> None:
@@ -128,18 +133,27 @@ class Whisper:
             tokens = [
                 text if text and other == language else [end] for text, other in zip(texts, languages, strict=True)
             ]
-            # The median filter is a third of alignment's time, and moves 99% of words by two frames at most.
-            found = self._model.align(
-                encoded,
-                self._start(language),
-                tokens,
-                frames,
-                median_filter_width=1,
-            )
+            found = self._alignments(encoded, self._start(language), tokens, frames)
             for index, text in enumerate(texts):
                 if text and languages[index] == language:
                     words[index] = self._words(text, found[index], language, len(windows[index].speech))
         return words
+
+    def _alignments(self, encoded: Any, *arguments: object) -> Any:
+        """On some cards alignment alone fails, in the words that follow running out of memory. The CPU then does it."""
+        if not self._cpu_aligner:
+            try:
+                # The median filter is a third of alignment's time, and moves 99% of words by two frames at most.
+                return self._model.align(encoded, *arguments, median_filter_width=1)
+            except RuntimeError as error:
+                if "invalid device ordinal" not in str(error) or not self._setup.card_has_room():
+                    raise
+            with self._loading:
+                if not self._cpu_aligner:
+                    self._say("The card cannot work out the times of words, so the CPU does that, more slowly.")
+                    self._cpu_aligner = ctranslate2.models.Whisper(str(self._setup.model), "cpu", compute_type="int8")
+        on_cpu = encoded.to_device(ctranslate2.Device.cpu).to(ctranslate2.DataType.float32)
+        return self._cpu_aligner.align(on_cpu, *arguments, median_filter_width=1)
 
     def _words(self, tokens: list[int], alignment: Any, language: str, frames: int) -> list[Aligned]:
         path = np.array(alignment.alignments, np.int64).reshape(-1, 2)

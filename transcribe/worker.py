@@ -14,7 +14,7 @@ from models import ModelError
 from transcribe.feeder import Feeder, Window
 from transcribe.job import Job
 from transcribe.listener import Listener
-from transcribe.messages import Batch, Failed, Order, Ready, Report, Setup, Working
+from transcribe.messages import Batch, Failed, Notice, Order, Ready, Report, Setup, Working
 from transcribe.speech import FRAME, Speech
 from transcribe.stopwatch import Stopwatch
 from transcribe.whisper import Features, Whisper
@@ -27,14 +27,15 @@ class Worker:
         self._connection = connection
         self._sending = threading.Lock()
         self._stopwatch = Stopwatch()
+        self._setup: Setup = connection.recv()
 
     def serve(self) -> None:
-        setup: Setup = self._connection.recv()
+        setup = self._setup
         readers, lanes, threads, batch = _layout(setup)
         features = Features(setup)
         feeder = Feeder(features, self._report, self._stopwatch, lanes=lanes, batch=batch)
         with self._stopwatch.stage("load"):
-            whisper = Whisper(setup, lanes, threads, self._stopwatch)
+            whisper = Whisper(setup, lanes, threads, self._stopwatch, lambda text: self._report(Notice(text)))
             if setup.prove:
                 _prove(whisper, features)
         self._report(Ready())
@@ -51,7 +52,7 @@ class Worker:
             work()
         except Exception as error:
             cause = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
-            self._report(Failed(cause, hopeless=isinstance(error, ModelError)))
+            self._report(Failed(cause, isinstance(error, ModelError), self._setup.card_has_room()))
         finally:
             os._exit(1)
 

@@ -56,6 +56,33 @@ def test_memory_grabbed_in_mid_run_costs_no_memo_and_leaves_no_worker_behind(mac
     assert list(nvml.holds(card)) == [GAME]
 
 
+ORDINAL = "parallel_for failed: cudaErrorInvalidDevice: invalid device ordinal"
+
+
+def test_a_card_that_cannot_align_keeps_its_worker_and_the_words_keep_their_times(machine, memo):  # noqa: F811
+    card, said = machine.add_card(8192), []
+    with Transcriber(Scheduler(Policy(gpu_wait_seconds=0), said.append), "tiny", said.append) as transcriber:
+        transcriber.submit(Job(memo, languages=("en",)))
+        [(_, before)] = transcriber.poll(300)
+        workers = nvml.holds(card)
+        nvml.write("align-fault", ORDINAL)
+        for _ in range(2):
+            transcriber.submit(Job(memo, languages=("en",)))
+            assert transcriber.poll(300)[0][1] == before
+        assert nvml.holds(card) == workers
+    assert said == ["The card cannot work out the times of words, so the CPU does that, more slowly."]
+
+
+def test_the_same_words_on_a_full_card_mean_a_smaller_batch(machine, memo):  # noqa: F811
+    card, said = machine.add_card(8192), []
+    with Transcriber(Scheduler(Policy(gpu_wait_seconds=0), str), "tiny", said.append) as transcriber:
+        hear(transcriber, memo)
+        nvml.write("align-fault", ORDINAL)
+        machine.leave(card, 500)
+        assert hear(transcriber, memo) == "cuda float16" and transcriber.plan.batch < 32
+    assert "invalid device ordinal" in said[0]
+
+
 def test_live_speech_takes_the_card_from_another_rambles_worker(machine, memo):  # noqa: F811
     card = machine.add_card(8192, free_mib=2000)
     with Transcriber(Scheduler(Policy(gpu_wait_seconds=0), str), "tiny", str) as backlog:

@@ -10,7 +10,7 @@ from models import Policy, WhisperPlan
 from models.estimate import kv_bytes_per_token, loaded_mib, whisper_mib
 from models.plan import Need, Refuse, Unload, Wait, plan_whisper
 from models.plan_llm import LlmNeed, LlmPlan, plan_llm
-from models.snapshot import HEADROOM_MIB, Booking, Card, Process, Resident, Snapshot
+from models.snapshot import CUDA_CONTEXT_MIB, HEADROOM_MIB, Booking, Card, Process, Resident, Snapshot
 from models.whisper import foresee
 
 TURBO = foresee("turbo")[1]
@@ -51,9 +51,10 @@ def test_the_kv_cache_counts_only_attention_layers():
     [
         (12000, ("float16", 32, False, False)),
         (9000, ("float16", 16, False, False)),
-        (8192, ("float16", 32, True, False)),
+        (8192, ("float16", 8, False, False)),
+        (7200, ("float16", 32, True, False)),
         (6000, ("float16", 16, True, False)),
-        (4096, ("float16", 8, False, True)),
+        (4096, ("float16", 8, False, False)),
         (2800, ("float16", 1, False, True)),
         (2600, ("int8_float16", 4, False, True)),
         (2048, ("int8_float16", 1, False, True)),
@@ -62,6 +63,29 @@ def test_the_kv_cache_counts_only_attention_layers():
 def test_as_the_card_fills_whisper_takes_turns_then_smaller_batches_then_int8(free_mib, expected):
     plan = whisper(machine(free_mib))
     assert (plan.compute_type, plan.batch, plan.take_turns, plan.fallback) == expected
+
+
+@pytest.mark.parametrize(
+    ("gib", "batch", "take_turns"), [(6, 16, True), (8, 4, False), (12, 32, False), (24, 32, False)]
+)
+def test_the_common_cards_with_a_desktop_on_them(gib, batch, take_turns):
+    snapshot = machine(gib * 1024 - 600, total_mib=gib * 1024)
+    plan = whisper(snapshot)
+    assert (plan.compute_type, plan.batch, plan.take_turns, plan.fallback) == ("float16", batch, take_turns, False)
+    llm = plan_llm(replace(snapshot, bookings=(Booking(1, "a", plan.mib),)), QWEN, Policy())
+    assert llm.on_cpu == take_turns
+
+
+def test_each_beam_has_a_cache_of_its_own():
+    large = foresee("large-v3")[1]
+    assert whisper_mib(large, "float16", 2) - whisper_mib(large, "float16", 1) == pytest.approx(433, abs=5)
+
+
+def test_ollamas_margin_and_its_rule_for_evicting_are_allowed_for():
+    assert plan_llm(machine(HEADROOM_MIB + QWEN.size_mib + 700, CHAT), QWEN, Policy()).on_cpu
+    big, free_mib = replace(QWEN, size_mib=9000), 10_800
+    assert plan_llm(machine(free_mib, CHAT, total_mib=24576), big, Policy()).on_cpu
+    assert "fits" in plan_llm(machine(free_mib, total_mib=24576), big, Policy()).reason
 
 
 def test_only_rambles_own_model_is_unloaded_unless_the_setting_says_more():
@@ -111,6 +135,16 @@ def test_a_card_without_float16_gets_int8():
 def test_room_that_a_worker_already_holds_is_not_counted_twice():
     snapshot = machine(8000, bookings=(Booking(1, "a", 4300, worker=7),), processes=(Process(7, "python", 4000),))
     assert snapshot.room_mib(snapshot.cards[0]) == 8000 - 300 - HEADROOM_MIB
+
+
+@pytest.mark.parametrize("held_mib", [2100, 3000, 4300])
+@pytest.mark.parametrize("processes", [(), (Process(70_000, "", 3000),)], ids=["WSL2", "container"])
+@pytest.mark.parametrize("qwen_mib", [0, 3258 + CUDA_CONTEXT_MIB])
+def test_nor_where_the_driver_cannot_name_the_worker(held_mib, processes, qwen_mib):
+    booking = Booking(1, "a", 4300, worker=7, loaded_mib=2100, beside_mib=500)
+    residents = [OURS] if qwen_mib else []
+    snapshot = machine(12288 - 500 - held_mib - qwen_mib, *residents, bookings=(booking,), processes=processes)
+    assert snapshot.room_mib(snapshot.cards[0]) == 12288 - 500 - 4300 - qwen_mib - HEADROOM_MIB
 
 
 def test_qwen_stays_off_a_card_where_it_would_evict_somebody():

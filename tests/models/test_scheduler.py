@@ -1,9 +1,11 @@
 """The scheduler at work on imaginary cards, beside a fake Ollama and other ramble processes."""
 
 import os
+import re
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -84,6 +86,20 @@ def test_missing_cublas_is_said_once_with_its_fix_and_ends_on_the_cpu(pc, schedu
     assert len(said) == 1 and "cuda extra" in said[0] and "nvidia-cublas-cu12" in said[0]
     with pytest.raises(ModelError, match="cuda extra"):
         scheduler(device="cuda").give_up_cuda("Library libcublas.so.12 is not found or cannot be loaded")
+
+
+def test_a_card_that_failed_once_is_tried_again_later(pc, scheduler, monkeypatch):
+    card, run, now = pc.add_card(8192), scheduler(), time.monotonic
+    run.give_up_cuda("CUDA failed with error unspecified launch failure")
+    assert run.claim_whisper("tiny").plan.card is None
+    monkeypatch.setattr(time, "monotonic", lambda: now() + Policy().idle_seconds)
+    assert run.claim_whisper("tiny").plan.card == card
+
+
+def test_no_ctranslate2_older_than_the_one_tried_on_a_card_is_admitted():
+    root = Path(__file__).parents[2]
+    [locked] = re.findall(r"^ctranslate2==(\S+)", (root / "requirements.lock").read_text(), re.MULTILINE)
+    assert f'"ctranslate2>={locked},' in (root / "pyproject.toml").read_text()
 
 
 def test_the_cuda_extras_cublas_is_found_without_help(tmp_path, monkeypatch):
@@ -176,10 +192,11 @@ def test_observed_peaks_correct_the_next_estimate(pc, scheduler, share, batches,
     assert scheduler().claim_whisper("tiny").plan.mib == pytest.approx(first.plan.mib * learnt, rel=0.01)
 
 
-def test_where_the_driver_names_no_process_the_loaded_model_is_still_not_counted_twice(pc, scheduler):
+@pytest.mark.parametrize("held_mib", [620, 2000], ids=["idle", "at work"])
+def test_where_the_driver_names_no_process_a_worker_is_still_not_counted_twice(pc, scheduler, held_mib):
     card = pc.add_card(8192, free_mib=4500, tells=False)
     first = scheduler().claim_whisper("tiny")
-    nvml.hold(card, os.getpid(), 620)
+    nvml.hold(card, os.getpid(), held_mib)
     first.started(os.getpid())
     assert scheduler().claim_whisper("tiny").plan.batch == 32
     first.release()

@@ -136,6 +136,7 @@ def test_out_of_memory_leads_to_smaller_batches_and_blames_no_recording(card, mo
 )
 def test_a_full_card_is_told_from_a_broken_one(cause, full):
     assert Failed(cause).out_of_memory == full
+    assert Failed(cause, had_room=True).out_of_memory == ("ALLOC" in cause or "out of memory" in cause)
 
 
 def test_a_recording_that_keeps_stopping_the_worker_is_set_aside(card, tmp_path):

@@ -1,6 +1,7 @@
 """Lets a child process use the imaginary cards: CUDA's allocator and CTranslate2 take their memory, and run on the CPU.
 
-A file in the cards' folder named `fault` makes every inference fail with the text in it.
+A file in the cards' folder named `fault` makes every inference fail with the text in it, and one named
+`align-fault` only alignment.
 """
 
 import ctypes
@@ -23,6 +24,11 @@ def take(mib):
             raise RuntimeError("CUDA failed with error out of memory")
         held_mib += mib
         pynvml.hold(CARD, os.getpid(), held_mib)
+
+
+def fail_if(name):
+    if (fault := Path(os.environ["IMAGINARY_CARDS"]) / name).exists():
+        raise RuntimeError(fault.read_text())
 
 
 class Driver:
@@ -59,13 +65,16 @@ def pretend():
             return getattr(self._model, name)
 
         def encode(self, features, **options):
-            if (fault := Path(os.environ["IMAGINARY_CARDS"]) / "fault").exists():
-                raise RuntimeError(fault.read_text())
+            fail_if("fault")
             take(mib := WINDOW_MIB * features.shape[0])
             try:
                 return self._model.encode(features, **options)
             finally:
                 take(-mib)
+
+        def align(self, *arguments, **options):
+            fail_if("align-fault")
+            return self._model.align(*arguments, **options)
 
     real, library = ctranslate2.models.Whisper, ctypes.CDLL
     ctranslate2.models.Whisper = lambda path, device, **options: (Whisper if device == "cuda" else real)(
