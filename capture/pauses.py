@@ -46,7 +46,6 @@ class Cutter:
         self.cut_s = 0.0  # The latest place where a stretch may end.
         self.gaps: list[tuple[float, float]] = []  # Every silence between two words.
         self.spoke_until_s = 0.0
-        self.sound_s = 0.0  # Speech, or anything else that stood out from the room.
         self._now_s = 0.0
         self._recent: deque[tuple[float, float]] = deque(maxlen=int(NOISE_S / FRAME_S))
 
@@ -55,7 +54,6 @@ class Cutter:
         pause_s = self._now_s - self.spoke_until_s + FRAME_S / 2
         self._now_s += FRAME_S
         self._recent.append((ear.level_db, self._now_s - FRAME_S / 2))
-        self.sound_s += FRAME_S * (ear.speaking or ear.above_noise_db > 15)
         if ear.speaking:
             if pause_s >= GAP_S:
                 self.gaps.append((self.spoke_until_s, self._now_s - FRAME_S))

@@ -5,23 +5,29 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
+from ramble.lines import unheld
 from ramble.memory import Ledger, Line
-from ramble.memory.ledger import FORGOTTEN, MARKDOWN, OWNER, PRIVATE, ROUTES, WAITING, WITHDRAWN
+from ramble.memory.ledger import FORGOTTEN, HELD, MARKDOWN, OWNER, PRIVATE, ROUTES, WAITING, WITHDRAWN
 from ramble.memory.state import State
+from route import Cover
 
 _SLACK_S = 0.3  # Two hearings put the edge of a sentence this far apart.
 
 
-def resume_point(ledger: Ledger) -> tuple[float, list[Line], bool]:
-    """For a longer copy: where to listen from, the line that may have been cut, and whether that point is private."""
+def resume_point(ledger: Ledger) -> tuple[float, list[Line], Cover]:
+    """For a longer copy: where to listen from, the line that may have been cut, and how private that point is."""
     lines = [line for line in ledger.lines.values() if line.route != WITHDRAWN] or list(ledger.lines.values())
     last = lines[-1]
     pause_before_s = min(last.start_s, (lines[-2].end_s + last.start_s) / 2) if len(lines) > 1 else 0.0
+    if last.route == PRIVATE and last.by == OWNER:  # It was held, and so is what follows.
+        return last.end_s, [], Cover.HELD
     if last.route == PRIVATE:  # Heard again from its start, since the cut may have fallen in the phrase that ends it.
-        return pause_before_s, [], True
+        return pause_before_s, [], Cover.PRIVATE
+    if last.route == HELD:
+        return pause_before_s, [last], Cover.HELD
     if last.route not in ROUTES or last.by == OWNER:
-        return last.end_s, [], False
-    return pause_before_s, [last], False
+        return last.end_s, [], Cover.OPEN
+    return pause_before_s, [last], Cover.OPEN
 
 
 def superseding(
@@ -44,6 +50,12 @@ def superseding(
         if before is None or before.route == WITHDRAWN or _differs(line := _respecting(before, line, state), before):
             changed.append(line)
     return changed
+
+
+def not_held_twice(old: Sequence[Line], new: Sequence[Line]) -> list[Line]:
+    """A second hearing holds only what the first one missed. The rest was filed, perhaps at its owner's word."""
+    missed = {line.id for olds, news in _groups(old, new) if not olds for line in news}
+    return [unheld(line) if line.route == HELD and line.id not in missed else line for line in new]
 
 
 def last_filed(ledger: Ledger) -> list[Line]:
@@ -98,7 +110,7 @@ def _choose(olds: list[Line], news: list[Line], state: State) -> list[Line]:
         return [as_waiting(line) for line in olds]
 
     heir = (items or olds)[0]
-    public = [line for line in news if line.route != PRIVATE]
+    public = [line for line in news if line.route not in (PRIVATE, HELD)]
     best = max(public, key=lambda line: SequenceMatcher(None, heir.text, line.text).ratio(), default=None)
     gone = [
         Line(line.id, line.start_s, line.end_s, WITHDRAWN, line.by) for line in olds if line is not heir or best is None

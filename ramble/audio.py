@@ -25,14 +25,26 @@ def folder() -> Path:
     return platformdirs.user_data_path("ramble") / "audio"
 
 
+def held_folder() -> Path:
+    """Held words, and the copies of the recordings that have any. It is neither backed up nor expired."""
+    return platformdirs.user_data_path("ramble") / "held"
+
+
 def find(recording_id: str) -> Path | None:
-    copies = sorted((folder() / recording_id[:2]).glob(f"{recording_id}*"), key=lambda path: path.stat().st_mtime_ns)
-    return copies[-1] if copies else None
+    return max(_copies(recording_id), key=lambda path: path.stat().st_mtime_ns, default=None)
 
 
-def keep(recording_id: str, source: Path, digest: str, spans: Sequence[Span]) -> None:
+def move(recording_id: str, *, held: bool) -> None:
+    if (copy := find(recording_id)) and copy.parent != (shelf := _shelf(recording_id, held)):
+        _make(shelf)
+        copy.replace(shelf / copy.name)
+        flush(shelf)
+
+
+def keep(recording_id: str, source: Path, digest: str, spans: Sequence[Span], *, held: bool = False) -> None:
     """Copies a recording. With spans to silence, its own bytes are never written."""
-    with _replacing(recording_id, _SILENCED if spans else source.suffix.lower()[:8]) as temporary:
+    suffix = _SILENCED if spans else source.suffix.lower()[:8]
+    with _replacing(_shelf(recording_id, held), recording_id, suffix) as temporary:
         if spans:
             _write_silenced(source, temporary, spans)
         else:
@@ -44,7 +56,7 @@ def keep(recording_id: str, source: Path, digest: str, spans: Sequence[Span]) ->
 
 def silence(recording_id: str, spans: Sequence[Span]) -> None:
     if spans and (copy := find(recording_id)):
-        with _replacing(recording_id, _SILENCED) as temporary:
+        with _replacing(copy.parent, recording_id, _SILENCED) as temporary:
             _write_silenced(copy, temporary, spans)
 
 
@@ -80,19 +92,32 @@ def _write_silenced(source: Path, target: Path, spans: Sequence[Span]) -> None:
         raise RambleError(f"Cannot silence private words in {source}: {error}. Nothing was changed.") from error
 
 
+def _shelf(recording_id: str, held: bool) -> Path:
+    return held_folder() / "audio" if held else folder() / recording_id[:2]
+
+
+def _make(shelf: Path) -> None:
+    shelf.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    shelf.mkdir(mode=0o700, exist_ok=True)
+
+
+def _copies(recording_id: str) -> set[Path]:
+    return {path for held in (False, True) for path in _shelf(recording_id, held).glob(f"{recording_id}*")}
+
+
 @contextlib.contextmanager
-def _replacing(recording_id: str, suffix: str) -> Iterator[Path]:
+def _replacing(shelf: Path, recording_id: str, suffix: str) -> Iterator[Path]:
     """A temporary path, which then becomes the only copy."""
-    target = folder() / recording_id[:2] / f"{recording_id}{suffix}"
-    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    target.parent.mkdir(exist_ok=True)
+    target = shelf / f"{recording_id}{suffix}"
+    _make(shelf)
     temporary = target.with_name(f".{recording_id}.tmp")
     try:
+        temporary.touch(mode=0o600)
         yield temporary
         flush(temporary)
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
-    for other in set(target.parent.glob(f"{recording_id}*")) - {target}:
+    for other in _copies(recording_id) - {target}:
         other.unlink()
     flush(target.parent)

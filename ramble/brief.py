@@ -7,7 +7,7 @@ from datetime import date
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from ramble import status
+from ramble import held, status
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.memory import Memory, close, corrections, journal, passages
@@ -52,7 +52,7 @@ class Section:
 def page(settings: Settings) -> list[str]:
     """Its lines, which together stay under LIMIT_BYTES."""
     memory, broken, sections = settings.memory(), status.gather(settings).attention, []
-    parts: tuple[Callable[[Memory], Iterator[Section]], ...] = (_handoff, _live, _filed, _stale)
+    parts: tuple[Callable[[Memory], Iterator[Section]], ...] = (_held, _handoff, _live, _filed, _stale)
     for part in parts:
         try:
             sections += list(part(memory))
@@ -89,6 +89,10 @@ def _quote(label: str, words: str, limit: int = ROW_BYTES) -> str:
     shown = _cut(words, limit)
     part = f" (the first {len(shown)} of {len(words)} characters)" if shown != words else ""
     return f"- {label}{part} > {shown}"
+
+
+def _held(memory: Memory) -> Iterator[Section]:
+    yield Section("Held", [f"- {notice}" for notice in held.notices(memory)], "`ramble status` has more.")
 
 
 def _handoff(memory: Memory) -> Iterator[Section]:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from models import LlmUnavailable
-from ramble import again, audio
+from ramble import again, audio, held
 from ramble.lines import corrected, routed, unrouted
 from ramble.memory import Draft, Item, Ledger, Line, Revision
 from ramble.memory.corrections import lessons
-from ramble.memory.ledger import FORGOTTEN, PRIVATE, WITHDRAWN, fingerprint_facts
+from ramble.memory.ledger import FORGOTTEN, HELD, PRIVATE, WITHDRAWN, fingerprint_facts
 from ramble.notes import Notes
+from ramble.talk.sitting import Sitting
 from ramble.task import Task
 from ramble.workbench import Workbench
-from route import Correction, Route, Router, choose_router
+from route import Correction, Cover, OffRecord, Route, Router, choose_router
 from route.commands import command
 from transcribe import Utterance
 
@@ -38,6 +39,8 @@ class Clerk:
         self.no_router: str | None = None  # Why transcripts have to wait.
         self._ahead: Draft | None = None
         self._mine: set[str] = set()
+        self._off_record = OffRecord(bench.settings.phrases, bench.warn)
+        self._sitting = Sitting(bench.memory)
 
     def route(self, task: Task) -> None:
         """Decides a task's lines, and adds it to the batch."""
@@ -70,7 +73,8 @@ class Clerk:
     def file(self) -> list[tuple[Task, Filed | None]]:
         """Stores the batch. A task gives None if it changed nothing, or another process got there first."""
         with self._memory.writing() as draft:
-            results = self._enter(draft, lambda task: self._still_wanted(task) and self._keep_audio(task))
+            results = self._enter(draft, lambda task: self._still_wanted(task) and self._keep_outside(task))
+        held.tidy(self._memory)
         self._mine |= {filed.ledger.id for _, filed in results if filed}
         self.batch, self._ahead = [], None
         return results
@@ -115,16 +119,19 @@ class Clerk:
             task.facts |= {"router": ",".join(routers) or "none", "fallback": self._fallbacks(task, routers)}
             return lines
 
+        if task.released:
+            return route(task.released)
         if task.action == "filed":
             return route(list(ledger.lines.values()) if ledger.waiting else self._fresh_lines(task))
         if task.action == "continued" and not task.transcript:
             return route(self._fresh_lines(task))
         if task.action == "continued":
-            _, old, private = again.resume_point(ledger)
-            return again.superseding(ledger, old, self._fresh_lines(task, private), ahead.state, route)
-        if task.transcript:
+            _, old, start = again.resume_point(ledger)
+            return again.superseding(ledger, old, self._fresh_lines(task, start), ahead.state, route)
+        if task.transcript and not ledger.held:
             standing = [line for line in ledger.lines.values() if line.route != WITHDRAWN]
-            return again.superseding(ledger, standing, self._fresh_lines(task), ahead.state, route)
+            new = again.not_held_twice(standing, self._fresh_lines(task))
+            return again.superseding(ledger, standing, new, ahead.state, route)
         old = again.last_filed(ledger)
         return again.superseding(ledger, old, [self._respelled(line) for line in old], ahead.state, route)
 
@@ -141,7 +148,12 @@ class Clerk:
             self._bench.warn(f"{task.name}: words now heard as off the record were filed before. Remove them: {spans}.")
         if earlier := task.facts.get("continues"):
             self._bench.warn(f"{task.name}: only its new sentences are filed. The others are in {earlier}.")
-        first = task.lines and task.action == "filed" and command(task.lines[0].text, self._settings.phrases)
+        first = (
+            task.lines
+            and task.action == "filed"
+            and not task.released
+            and command(task.lines[0].text, self._settings.phrases)
+        )
         if first and first.kind == "scratch":
             self._bench.warn(f"{task.name}: nothing before it to scratch. `ramble undo` takes back earlier filings.")
 
@@ -158,9 +170,15 @@ class Clerk:
         said = corrected(Utterance(line.start_s, line.end_s, line.text, line.heard), self._bench.vocabulary())
         return again.as_waiting(replace(line, text=said.text, heard=said.heard))
 
-    def _fresh_lines(self, task: Task, private: bool = False) -> list[Line]:
-        if task.transcript:
-            return unrouted(task.ledger.id, task.transcript.utterances, self._settings.phrases, private)
+    def _fresh_lines(self, task: Task, start: Cover = Cover.OPEN) -> list[Line]:
+        if heard := task.transcript:
+            said = heard.utterances
+            if task.action in ("filed", "heard") and self._sitting.is_private_at(task.ledger):
+                start = Cover.HELD
+                said = said or (Utterance(0, heard.duration_s, "", doubtful=True),)  # So that the sound is held.
+            lines = unrouted(task.ledger.id, said, self._off_record.covers([one.text for one in said], start))
+            self._sitting.add(task.ledger, heard.duration_s, lines)
+            return lines
         assert task.recording
         lines, continues = self._notes.read(task.ledger, task.recording, self._bench.vocabulary())
         task.facts |= {"continues": continues} if continues else {}
@@ -168,7 +186,7 @@ class Clerk:
 
     @cached_property
     def _notes(self) -> Notes:
-        return Notes(self._memory, self._settings.phrases)
+        return Notes(self._memory, self._off_record)
 
     @cached_property
     def _router(self) -> Router:
@@ -190,17 +208,29 @@ class Clerk:
         relatives = {one.id for one in index.alike(ledger.fingerprint)} - task.relatives - self._mine
         return not summary and not (relatives and task.recording and task.recording.path)
 
+    def _keep_outside(self, task: Task) -> bool:
+        """Stores what the transcript will lack: the audio, and held words."""
+        if not self._keep_audio(task):
+            return False
+        if task.recording or task.transcript:
+            copy = task.recording.fingerprint if task.recording else task.ledger.fingerprints[-1]
+            held.keep(self._memory, task.ledger, copy.digest, task.lines)
+        return True
+
     def _keep_audio(self, task: Task) -> bool:
         ledger = task.ledger
-        spans = audio.secret_spans((ledger.lines | {line.id: line for line in task.lines}).values())
+        lines = (ledger.lines | {line.id: line for line in task.lines}).values()
+        spans, holding = audio.secret_spans(lines), any(line.route == HELD for line in lines)
         source = task.recording and task.audio
         if not (task.recording and source) or (not ledger.revisions and audio.find(ledger.id)):
             # A copy that is already there may have been silenced through another repository.
             if any(line.route in (PRIVATE, FORGOTTEN) for line in task.lines):
                 audio.silence(ledger.id, spans)
+            if holding:
+                audio.move(ledger.id, held=True)
             return True
         try:
-            audio.keep(ledger.id, source, task.recording.fingerprint.digest, spans)
+            audio.keep(ledger.id, source, task.recording.fingerprint.digest, spans, held=holding)
         except audio.StillChanging:
             return False
         except FileNotFoundError:

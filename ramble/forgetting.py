@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable
 
-from ramble import audio, backup
+from ramble import audio, backup, held
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.intake import Intake
@@ -27,7 +27,7 @@ def finish(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> N
                     _silence(memory.ledger(path))
             except RambleError as error:
                 warn(f"{error} Delete that copy yourself.")
-        # HELD
+        held.tidy(memory)
         Index(settings, warn).purge()
         purge(memory)
         memory.end_forgetting()

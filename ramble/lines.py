@@ -8,9 +8,9 @@ from itertools import groupby
 
 from ramble.memory import Item, Line
 from ramble.memory.fields import make_id
-from ramble.memory.ledger import BLANKED, FORGOTTEN, PRIVATE, WAITING
+from ramble.memory.ledger import BLANKED, FORGOTTEN, HELD, PRIVATE, WAITING
 from ramble.text import one_line
-from route import Memo, Phrases, Route, Router, Said, decide, one_item_each, private
+from route import Cover, Memo, Phrases, Route, Router, Said, decide, one_item_each
 from transcribe import Utterance, Vocabulary
 
 
@@ -31,19 +31,24 @@ def line_ids(recording_id: str, utterances: Sequence[Utterance]) -> list[str]:
     return ids
 
 
-def unrouted(recording_id: str, utterances: Sequence[Utterance], phrases: Phrases, already: bool = False) -> list[Line]:
-    """Private words end here: a run of them becomes one line that has only a time span."""
-    hidden = private([one.text for one in utterances], phrases, already=already)
+def unrouted(recording_id: str, utterances: Sequence[Utterance], covers: Sequence[Cover]) -> list[Line]:
+    """Private words end here: a run of them becomes one line that has only a time span. Held ones go no further than
+    `ramble.held`."""
     lines: list[Line] = []
-    for secret, run in groupby(
-        zip(hidden, line_ids(recording_id, utterances), utterances, strict=True), lambda t: t[0]
+    for cover, run in groupby(
+        zip(covers, line_ids(recording_id, utterances), utterances, strict=True), lambda one: one[0]
     ):
         group = [_line(line_id, utterance) for _, line_id, utterance in run]
-        if secret:
+        if cover is Cover.PRIVATE:
             line_id = make_id(recording_id, PRIVATE, group[0].start_s, len(lines))
             group = [Line(line_id, group[0].start_s, group[-1].end_s, PRIVATE, "command")]
-        lines += group
+        lines += [replace(line, route=HELD, by="command") for line in group] if cover is Cover.HELD else group
     return lines
+
+
+def unheld(line: Line) -> Line:
+    """As it would have been, had nothing suggested that it was off the record."""
+    return _line(line.id, Utterance(line.start_s, line.end_s, line.text, line.heard, line.doubtful))
 
 
 def _line(line_id: str, said: Utterance) -> Line:

@@ -13,7 +13,7 @@ from ramble.memory.index import Summary
 from ramble.memory.ledger import MARKDOWN, OWNER, WAITING, WITHDRAWN
 from ramble.memory.names import note_key
 from ramble.text import one_line
-from route import Phrases
+from route import OffRecord, Phrases
 from route.commands import command
 from transcribe import Utterance, Vocabulary, sentences
 
@@ -34,8 +34,8 @@ class _Version:
 class Notes:
     """Serves one run, and knows the notes that it has read as well as those filed before."""
 
-    def __init__(self, memory: Memory, phrases: Phrases) -> None:
-        self._memory, self._phrases = memory, phrases
+    def __init__(self, memory: Memory, off_record: OffRecord) -> None:
+        self._memory, self._off_record, self._phrases = memory, off_record, off_record.phrases
         self._versions: dict[tuple[str, str], dict[str, _Version]] = defaultdict(dict)  # By note and recording.
         for one in memory.index.summaries:
             if one.kind == "text":
@@ -62,7 +62,7 @@ class Notes:
         routes = {line_id: route for line_id, (_, route) in zip(ids, marked, strict=True) if route}
         lines = [
             replace(line, route=routes[line.id], by=MARKDOWN) if line.route == WAITING and line.id in routes else line
-            for line in unrouted(ledger.id, said, self._phrases)
+            for line in unrouted(ledger.id, said, self._off_record.covers([one.text for one in said]))
             if line.id not in ledger.lines
         ]
         if not recording.path:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from ramble.config import config_path
 from ramble.errors import RambleError, UsageError
 from ramble.health import RunRecord
 from ramble.intake import Intake
+from ramble.lines import unheld
+from ramble.memory import Ledger, Line
+from ramble.memory.ledger import OWNER
 from ramble.report import Observer, Report
 from ramble.task import Task
 from ramble.text import count, one_line
@@ -94,7 +98,21 @@ class Pipeline(Workbench):
         problems = [] if known else self.process([task]).problems
         if not (summary := index.find(recording.fingerprint.digest)):
             raise RambleError(f"{task.name} changed while it was being filed. Nothing is lost; try again.")
+        upkeep.expire_audio(self.settings, self.memory)
         return Filed(self.memory.ledger(summary.path), tuple(problems))
+
+    def file_held(self, ledger: Ledger, lines: Sequence[Line], route: str | None = None) -> Filed:
+        """Files held lines, given with their words: where the router sends them, or else to this route."""
+        ledger = self.memory.ledger(ledger.path)
+        if not {line.id for line in lines} <= {line.id for line in ledger.held}:
+            raise RambleError("That is no longer held, so nothing changed.")
+        if ledger.waiting:
+            raise RambleError(f"{ledger.source} has not been routed. Run `ramble run`, then try again.")
+        ruled = [replace(line, route=route, by=OWNER, doubtful=False) if route else unheld(line) for line in lines]
+        report = self.process([Task(ledger, released=ruled)])
+        if not report.first:
+            raise RambleError("Nothing was filed, and the words are still held. Try again.")
+        return Filed(self.memory.ledger(ledger.path), tuple(report.problems))
 
 
 class _Run:

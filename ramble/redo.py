@@ -27,6 +27,11 @@ def tasks_for(
         if ledger.kind == "note" or ledger.waiting:
             continue
         hear = ledger.kind == "audio" and not route_only and (not fallbacks or _heard_by_stand_in(ledger, whisper_now))
+        if hear and ledger.held:
+            bench.warn(
+                f"{ledger.source}: some of it is held, so it is only routed again. `ramble review` settles that."
+            )
+            hear = False
         copy = audio.find(ledger.id) if hear else None
         if hear and not copy:
             bench.warn(f"{ledger.source}: this machine has no copy of the audio, so it is only routed again.")

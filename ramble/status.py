@@ -8,6 +8,7 @@ from typing import Any, Literal
 import psutil
 
 from capture.take import Take
+from ramble import held
 from ramble.config import Settings
 from ramble.health import LAST_RUN
 from ramble.intake import Intake
@@ -35,6 +36,7 @@ class Status:
     last_backup: str | None
     waiting_files: list[str]
     waiting_transcripts: list[str]
+    held: list[str]
     failed: dict[str, str]
     fallbacks: list[str]
     attention: list[str]
@@ -86,6 +88,7 @@ def gather(settings: Settings) -> Status:
         last_backup=backup.get("good_at"),
         waiting_files=[str(path) for path in arrived],
         waiting_transcripts=waiting,
+        held=held.notices(memory),
         failed=failed,
         fallbacks=[run[key] for key in ("model_fallback", "router_fallback") if run.get(key)],
         attention=attention,

@@ -18,6 +18,7 @@ class Task:
     size: int = 0
     urgent: bool = False
     relatives: set[str] = field(default_factory=set)  # The filed recordings that begin the same way.
+    released: list[Line] = field(default_factory=list)  # Held lines to file, with their words.
 
     transcript: Transcript | None = None
     lines: list[Line] = field(default_factory=list)

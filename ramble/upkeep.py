@@ -4,13 +4,16 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from ramble import audio, forgetting
+from ramble import audio, forgetting, held
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.intake import Intake
 from ramble.memory import Memory
 from ramble.memory.sync import Deletions, Synced
 from ramble.memory.sync import sync as sync_clones
+from ramble.talk.sitting import is_take
+
+UNHEARD_DAYS = 7  # A take has no other copy, so one that Whisper could not make out stays at least until a review.
 
 
 def tidy(settings: Settings, memory: Memory, intake: Intake, problem: Callable[[str], None]) -> None:
@@ -22,10 +25,18 @@ def tidy(settings: Settings, memory: Memory, intake: Intake, problem: Callable[[
                     _move(path, settings.archive / path.relative_to(settings.inbox))
                 except OSError as error:
                     problem(f"{path} is filed, but cannot be archived: {error.strerror}.")
-    if settings.keep_audio_days is not None:
-        old = audio.older_than(settings.keep_audio_days)
-        for summary in memory.index.having("filed"):
-            if summary.id in old and not memory.ledger(summary.path).undone:
+    held.tidy(memory)
+    expire_audio(settings, memory)
+
+
+def expire_audio(settings: Settings, memory: Memory) -> None:
+    if settings.keep_audio_days is None:
+        return
+    old, very_old = audio.older_than(settings.keep_audio_days), audio.older_than(UNHEARD_DAYS)
+    for summary in memory.index.having("filed"):
+        if summary.id in old and not (ledger := memory.ledger(summary.path)).undone:
+            unheard = not ledger.lines or any(line.doubtful for line in ledger.utterances)
+            if summary.id in very_old or not (unheard and is_take(ledger.source)):
                 audio.delete(summary.id)
 
 
@@ -52,6 +63,7 @@ def sync(
     for conflict in synced.conflicts:
         warn(conflict)
     forgetting.finish(settings, memory, warn)
+    held.tidy(memory)
     return synced
 
 

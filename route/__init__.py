@@ -1,15 +1,18 @@
 """Where each utterance goes: spoken commands, then the Ollama router or the embedded one."""
 
 from route.choose import choose_router
-from route.commands import Phrases, private
+from route.commands import Phrases
 from route.decision import Correction, Decision, Memo, Route, Router, Said
 from route.errands import one_item_each
+from route.record import Cover, OffRecord
 from route.rules import decide
 
 __all__ = [
     "Correction",
+    "Cover",
     "Decision",
     "Memo",
+    "OffRecord",
     "Phrases",
     "Route",
     "Router",
@@ -17,5 +20,4 @@ __all__ = [
     "choose_router",
     "decide",
     "one_item_each",
-    "private",
 ]

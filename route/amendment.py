@@ -1,14 +1,17 @@
 """After "scratch that": whether the words amend the sentence before, or are a new one that replaces it."""
 
-from route.words import gist, words
+from models import ModelError
+from route.words import gist
 
-_SUBJECTS = frozenset({"i", "we", "he", "she", "they", "it", "there", "the", "my"})
+# A wrong discard costs more than an item that holds both. After a full stop, a new sentence is the likelier.
+_AMENDS_ABOVE = {True: 0.25, False: 0.6}
 
 
-def amends(text: str, scratched: str) -> bool:
-    """In doubt they amend, which keeps both."""
-    said = [word.partition("'")[0] for word in words(gist(text))]
-    if not said or said[:2] == ["i", "meant"]:
-        return bool(said)
-    subject = said[0] in _SUBJECTS and len(said) > (said[0] in ("the", "my")) * 2 + 1
-    return not (subject or (len(said) > 1 and said[0] in words(scratched)[:4]) or len(said) > 8)
+def amends(text: str, same_breath: bool) -> bool:
+    """`same_breath`: the words are in the utterance that holds the phrase."""
+    from route.meaning import chances
+
+    try:
+        return bool(gist(text)) and chances("scratch", text)["amends"] > _AMENDS_ABOVE[same_breath]
+    except ModelError:
+        return same_breath

@@ -1,8 +1,7 @@
-"""Spoken commands: which phrase, if any, opens an utterance, and which utterances are off the record."""
+"""Spoken commands: which phrase, if any, opens an utterance."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Literal, cast
@@ -36,13 +35,8 @@ _LEAD_INS: dict[Kind, str] = {
     "journal": _one_of("quick, another, a, just, one more, dear"),
     "state": _one_of("can you, could you, another, a, just, one more, new"),
     "scratch": _one_of("just, let s, never mind"),
-    "private": _one_of(
-        "this, that, it, is, s, i m, i am, we re, we are, let s, let me, i ll, i want to, can we, go, going, gonna, to,"
-        "keep, take, stay, be, next, bit, part, one, all, back, just, strictly, totally, completely, speaking"
-    ),
-    "public": _one_of("i m, i am, we re, we are, let s, go, going, get"),
 }
-_PAUSE = re.compile(r"\s*[,.:;!?\u2026\u2013\u2014\u3001\u3002]|\s+-|--")
+PAUSE = re.compile(r"\s*[,.:;!?\u2026\u2013\u2014\u3001\u3002]|\s+-|--")
 _AFTERTHOUGHT = _one_of(
     "u+m+, u+h+, erm?, okay, ok, so, please, sorry, actually, now, again, never mind,"
     "(?:last )?(?:bit|part|sentence|thing|line), last one"
@@ -72,7 +66,7 @@ _NO_REMINDER = re.compile(r"\W*" + _one_of("why, how, what, who, where, never, o
 
 def command(text: str, phrases: Phrases) -> Command | None:
     """The command that opens this utterance, after any fillers. Privacy is tried first."""
-    text = unicodedata.normalize("NFKC", text)
+    text = unmarked(text)
     for kind in sorted((cast(Kind, field.name) for field in fields(phrases)), key=lambda kind: kind != "private"):
         for phrase in sorted(getattr(phrases, kind), key=len, reverse=True):
             found = re.match(_opening(kind, phrase), text, re.IGNORECASE)
@@ -81,7 +75,7 @@ def command(text: str, phrases: Phrases) -> Command | None:
             rest = text[found.end() :]
             if _NOTHING_MORE.fullmatch(rest):
                 return Command(kind, "")
-            if _PAUSE.match(rest) or _commands_without_a_pause(kind, phrase, rest):
+            if PAUSE.match(rest) or _commands_without_a_pause(kind, phrase, rest):
                 return Command(kind, re.sub(r"^[\s,.:;!?\u2026\u2013\u2014-]+", "", rest))
     return None
 
@@ -95,27 +89,34 @@ def commands(text: str, phrases: Phrases) -> list[Command]:
     return found
 
 
-def private(texts: Sequence[str], phrases: Phrases, *, already: bool = False) -> list[bool]:
-    """Which utterances are off the record, the one that says so included. `already`: it was so before the first."""
-    hidden = []
-    for text in texts:
-        states = []
-        for sentence in re.split(r"(?<=[.!?])\s+", text.strip()):  # One that was not split off counts all the same.
-            kinds = [said.kind for said in commands(sentence, phrases) if said.kind in ("private", "public")]
-            already = "private" in kinds if kinds else already
-            states.append(already)
-        hidden.append(any(states))
-    return hidden
+def anywhere(kind: Kind, phrases: Phrases, text: str) -> re.Match[str] | None:
+    """Where one of a command's phrases first stands in a text, whatever it means there."""
+    return _any_of(kind, getattr(phrases, kind)).search(text)
+
+
+def unmarked(text: str) -> str:
+    """Without Markdown's emphasis, and with one form of each character."""
+    return re.sub(r"(?<!\w)[_*]+|[_*]+(?!\w)", "", unicodedata.normalize("NFKC", text))
 
 
 @cache
-def _opening(kind: Kind, phrase: str) -> str:
+def _any_of(kind: Kind, phrases: tuple[str, ...]) -> re.Pattern[str]:
+    spelt = [(r"\b" if phrase[:1].isascii() else "") + _spelt(kind, phrase) for phrase in phrases]
+    return re.compile("|".join(spelt) or "(?!)", re.IGNORECASE)
+
+
+def _spelt(kind: Kind, phrase: str) -> str:
     words = re.findall(r"[^\s\-,.:;!?'\u2019]+", unicodedata.normalize("NFKC", phrase))
     spelt = r"[\W_]*".join(map(re.escape, words)) or "(?!)"
     if kind == "private" and words[:1] == ["off"]:  # Whisper hears "of the record", and a miss cannot be undone.
         spelt += "|" + spelt.replace("off", "of", 1) + r"(?=\s*[,.:]|$)"
     ends = r"\b" if phrase[-1:].isascii() else ""  # Some scripts put no space between words.
-    return rf"\W*+(?:(?:{_FILLER}|{_LEAD_INS[kind]})\W*+){{0,12}}?(?:{spelt}){ends}"
+    return f"(?:{spelt}){ends}"
+
+
+@cache
+def _opening(kind: Kind, phrase: str) -> str:
+    return rf"\W*+(?:(?:{_FILLER}|{_LEAD_INS.get(kind, '(?!)')})\W*+){{0,12}}?{_spelt(kind, phrase)}"
 
 
 def _commands_without_a_pause(kind: Kind, phrase: str, rest: str) -> bool:

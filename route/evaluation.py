@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from route.commands import Phrases, private
+from route.commands import Phrases
 from route.decision import Correction, Decision, Memo, Route, Router
 from route.labelled import LabelledMemo, Sentence
+from route.record import Cover, OffRecord
 from route.rules import BY_COMMAND, decide
 from route.words import words
 
@@ -61,8 +62,8 @@ class Score:
 
 
 def predict(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
-    """As in filing, private sentences reach no router. They count as discarded."""
-    hidden = private([said.text for said in memo.utterances], phrases)
+    """As in filing, private and held sentences reach no router. They count as discarded."""
+    hidden = [cover is not Cover.OPEN for cover in OffRecord(phrases).covers([said.text for said in memo.utterances])]
     public = tuple(said for said, off in zip(memo.utterances, hidden, strict=True) if not off)
     decisions = iter(decide(Memo(public, memo.items, memo.language), router, phrases))
     return [Decision(Route.DISCARD, BY_COMMAND) if off else next(decisions) for off in hidden]

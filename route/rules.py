@@ -46,14 +46,16 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said]
         if not spoken and not gist(rest):  # In "Note to self. Um. ..." the command waits for real words.
             heard[position] = said
             continue
-        for kind in (one.kind for one in spoken):
+        kinds = [one.kind for one in spoken]
+        for kind in kinds:
             if kind == "scratch":
                 gone = heard.pop(previous, None)
                 pending = gone.route if gone and rest else None
                 scratched = (amends.pop(previous, previous), gone) if gone else None
             elif kind in ("journal", "state"):
                 pending = Route(kind)
-        if scratched and rest and amendment.amends(rest, scratched[1].text):
+        # "Note to self" opens a thought of its own, while "remind me on Tuesday" may still amend.
+        if scratched and rest and "journal" not in kinds and amendment.amends(rest, same_breath="scratch" in kinds):
             amends[position], gone = scratched
             heard = {kept: one for kept, one in heard.items() if kept < amends[position]}  # Less the fillers between.
             rest, pending = f"{gone.text} {rest}", pending or gone.route

@@ -10,6 +10,8 @@ from ramble.text import one_line
 if TYPE_CHECKING:
     from ramble.memory import Ledger, Line, Revision
 
+_ABSENT = {"private": "(off the record)", "held": "(perhaps off the record: `ramble review` shows it)"}
+
 
 def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else one_line(character) or " " for character in text)
@@ -29,7 +31,7 @@ def warn(text: str) -> None:
 
 
 def describe_line(line: "Line") -> str:
-    absent = "(off the record)" if line.route == "private" else "(words not kept)"
+    absent = _ABSENT.get(line.route, "(words not kept)")
     aside = " (probably not speech)" if line.doubtful else f" (same item as {line.repeats})" if line.repeats else ""
     return f"  {line.id}  {line.route:<7}  {line.text or absent}{aside}"
 

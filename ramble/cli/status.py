@@ -27,6 +27,7 @@ def status(flags: Flags, json: Json = False) -> None:
             ("Last sync", _when(found.last_sync)),
             ("Last backup", _when(found.last_backup)),
             ("Waiting", waiting if found.waiting_files or found.waiting_transcripts else "nothing"),
+            *(("Held", notice) for notice in found.held),
             *(("Fallback", fallback) for fallback in found.fallbacks),
             *(("Attention", problem) for problem in found.attention),
         ]

@@ -8,7 +8,7 @@ from capture import Fingerprint
 from ramble.errors import RambleError
 from ramble.memory import lookup
 from ramble.memory.draft import Draft, mention
-from ramble.memory.ledger import FORGOTTEN, OWNER, PRIVATE, ROUTES, WITHDRAWN, Change, Ledger, Line, Revision
+from ramble.memory.ledger import FORGOTTEN, HELD, OWNER, PRIVATE, ROUTES, WITHDRAWN, Change, Ledger, Line, Revision
 from ramble.memory.state import Item, State
 from ramble.memory.store import Memory
 from ramble.memory.transcript import path_for
@@ -78,11 +78,11 @@ def undo(memory: Memory, recording: str | None = None) -> Ledger:
         ledger, revision = _latest(memory, recording)
         if revision.action == "forget":
             raise RambleError("The last change was `forget`, which cannot be undone. `undo RECORDING` goes past it.")
-        before = ledger.before(revision)
+        before = {line.id: line for line in ledger.before(revision).values() if line.route != HELD}
         lines = [
             before.get(line.id) or replace(line, route=WITHDRAWN, closes=None, repeats=None)
             for line in revision.lines
-            if line.route != PRIVATE and ledger.lines[line.id].route != FORGOTTEN
+            if line.route not in (PRIVATE, HELD) and ledger.lines[line.id].route != FORGOTTEN
         ]
         changes = [back for change in reversed(revision.changes) for back in _inverse(change, revision, draft)]
         return draft.revise(ledger, "undo", lines, changes, facts={"undoes": revision.id}, derive=False)

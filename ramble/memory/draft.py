@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ramble.memory.fields import make_id
-from ramble.memory.ledger import Change, Ledger, Line, Revision, item_words
+from ramble.memory.ledger import HELD, Change, Ledger, Line, Revision, item_words
 from ramble.memory.state import Item, State
 
 
@@ -91,7 +91,8 @@ class Draft:
         return [Change("pruned", item) for item in over]
 
     def _as_stored(self, line: Line) -> Line:
-        return replace(line, text="", heard=None) if line.route == "discard" and not self._keep_discards else line
+        wordless = line.route == HELD or (line.route == "discard" and not self._keep_discards)
+        return replace(line, text="", heard=None) if wordless else line
 
     def _own_item(self, ledger: Ledger, line: Line, lines: Mapping[str, Line]) -> list[Change]:
         live = self.state.get(line.id)

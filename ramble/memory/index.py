@@ -12,7 +12,7 @@ from ramble.memory import transcript
 from ramble.memory.files import Files
 from ramble.memory.ledger import FORGOTTEN, OWNER, Ledger
 
-_CACHE = "index-5"
+_CACHE = "index-6"
 
 
 class Summary(NamedTuple):
@@ -31,6 +31,7 @@ class Summary(NamedTuple):
     contents: tuple[Any, ...] = ()  # The fields of each fingerprint.
     revisions: tuple[Any, ...] = ()  # Of each: timestamp, id, action, and the id of the one it undoes.
     items: tuple[Any, ...] = ()  # Of each time one joined or left the list: timestamp, id, and the kind of change.
+    held: int = 0
 
     @property
     def id(self) -> str:
@@ -55,6 +56,7 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         corrected=ledger.kind != "note" and any(line.by == OWNER for line in ledger.utterances),
         ids=" ".join(ledger.lines),
         forgotten=" ".join(line.id for line in ledger.lines.values() if line.route == FORGOTTEN),
+        held=len(ledger.held),
         contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
         revisions=tuple((r.at.timestamp(), r.id, r.action, r.facts.get("undoes")) for r in ledger.revisions),
         items=tuple(

@@ -15,6 +15,7 @@ KEPT = ("journal", "state")
 # Beside the routes, a line may be one of these.
 WAITING = "waiting"
 PRIVATE = "private"
+HELD = "held"  # Perhaps off the record. Its words are outside the repository.
 WITHDRAWN = "withdrawn"
 FORGOTTEN = "forgotten"
 
@@ -123,6 +124,10 @@ class Ledger:
     def utterances(self) -> list[Line]:
         """The lines that stand: routed, and neither withdrawn nor forgotten."""
         return [line for line in self.lines.values() if line.route in ROUTES]
+
+    @property
+    def held(self) -> list[Line]:
+        return [line for line in self.lines.values() if line.route == HELD]
 
     @property
     def fingerprints(self) -> list[Fingerprint]:

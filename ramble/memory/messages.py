@@ -28,6 +28,7 @@ def tally(counts: Counter[str]) -> str:
         "state": "to state",
         "discard": "discarded",
         "private": "off the record",
+        "held": "held",
         "waiting": "waiting",
         "withdrawn": "withdrawn",
         "closed": "closed",

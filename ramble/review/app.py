@@ -177,8 +177,12 @@ def _cells(one: Decision | Stale) -> dict[str, Text]:
         "route": Text(line.route, _COLOURS[line.route]),
         "sure": Text("" if line.confidence is None else f"{line.confidence:.0%}", "dim", justify="right"),
         "ruling": Text(ruling, "#8fd19e"),
-        "words": Text(line.text or "(words not kept)"),
+        "words": Text(_words(one)),
     }
+
+
+def _words(one: Decision) -> str:
+    return one.line.text or ("(words not kept)" if one.ledger.lines else "(no speech was heard)")
 
 
 def _in_context(one: Decision) -> Text:
@@ -188,14 +192,14 @@ def _in_context(one: Decision) -> Text:
     facts += ["probably not speech"] if line.doubtful else ["already open"] if line.repeats else []
     changes = [change for revision in ledger.revisions for change in revision.changes]
     closed = [change.item.text for change in changes if change.kind == "closed" and change.item.id == line.closes]
-    said = ledger.utterances
+    said = ledger.utterances or [line]
     place = said.index(line)
     return Text.assemble(
         (one_line(" · ".join(facts)), "dim"),
         (f"\nIt closed (j reopens): {closed[0]}" if closed else "", _COLOURS["state"]),
         "\n",
         *((f"{other.text[-120:]} ", "dim") for other in said[:place][-1:]),
-        (line.text or "(words not kept)", "bold"),
+        (_words(one), "bold"),
         *((f" {other.text}", "dim") for other in said[place + 1 : place + 2]),
     )
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from ramble.errors import RambleError
 from ramble.memory import Item, Ledger, Line, Memory, corrections
 from ramble.memory.ledger import OWNER
+from ramble.talk.sitting import is_take
 
 UNSURE = 0.7
 AGREED = "agreed"
@@ -42,11 +43,17 @@ def _urgency(decision: Decision) -> tuple[bool, float]:
     return not (costly or confidence < UNSURE), confidence
 
 
+def _whole(take: Ledger) -> Line:
+    """Stands for a take in which no speech was heard, so that it can be played."""
+    return Line(take.id, 0, float(take.fact("seconds") or 0), "discard", "whisper", doubtful=True)
+
+
 class Audit:
     def __init__(self, memory: Memory, since: datetime) -> None:
         self.memory = memory
         self.since = since
         found = [Decision(one, line) for one in memory.ledgers(since) for line in one.utterances if line.by != OWNER]
+        found += [Decision(one, _whole(one)) for one in memory.ledgers(since) if is_take(one.source) and not one.lines]
         self.decisions = sorted(found, key=_urgency)
         self._stale: dict[str, Stale] = {}
         self._rulings: list[_Ruling] = []
@@ -100,6 +107,13 @@ class Audit:
 
     def _rule(self, on: Decision | Stale, ruling: str, correct: Callable[[], object]) -> None:
         if on.ruling == ruling:
+            return
+        if isinstance(on, Decision) and not on.ledger.lines:
+            if ruling not in (AGREED, "discard"):
+                raise RambleError(
+                    f"No words were heard. Try `ramble redo {on.ledger.id}`, or type them in `ramble add`."
+                )
+            on.ruling = ruling
             return
         with self.memory.locked():
             self.memory.finish()

@@ -26,6 +26,7 @@ class Reply:
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     status: int = 0
+    summary: str = ""  # For the desktop, which others can see and which keeps a history: none of the words.
 
 
 def runtime_folder() -> Path:

@@ -3,6 +3,7 @@
 import queue
 import shutil
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
@@ -19,8 +20,11 @@ from ramble.cli.output import describe_revision
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.memory.files import flush
+from ramble.memory.ledger import HELD, Ledger
+from ramble.memory.messages import tally
 from ramble.talk.control import Reply
 from ramble.talk.draft import Draft
+from ramble.talk.sitting import ends_private
 from transcribe import Transcript, Unreadable
 
 if TYPE_CHECKING:
@@ -29,9 +33,7 @@ if TYPE_CHECKING:
     from ramble.pipeline import Pipeline
 
 REST_S = 5.0  # How often an idle filer asks whether the models are due to go.
-SOUND_S = 0.15  # Less than this is a click.
-STOCK_PHRASE_S = 2.0  # Whisper turns a click into "Thank you". Longer doubtful text may be misheard speech.
-NO_SPEECH = Reply(warnings=["No speech was heard, so nothing was filed."])
+SOUND_S = 0.15  # A shorter take has no room for a word.
 
 
 class Filer:
@@ -63,7 +65,12 @@ class Filer:
     def _pipeline(self) -> "Pipeline":
         from ramble.pipeline import Pipeline
 
-        return Pipeline(self._settings, self._warn, live=True)
+        return Pipeline(self._settings, self._warn_without_words, live=True)
+
+    def _warn_without_words(self, message: str) -> None:
+        """A hook that refuses a commit may quote what it objects to."""
+        failed = message == self._pipeline.memory.commit_failure
+        self._warn("The take is filed, but its commit failed. `ramble close` says why." if failed else message)
 
     @property
     def _taking_turns(self) -> bool:
@@ -107,7 +114,9 @@ class Filer:
         with closing(take):
             if take.ended and take.seconds < SOUND_S:
                 take.delete()
-                return Reply() if take.cancelled else NO_SPEECH
+                return (
+                    Reply() if take.cancelled else Reply(warnings=["No speech was heard: the take ended as it began."])
+                )
             try:
                 reply = self._hand_over(take) if self._settings.talk_to_inbox else self._file_here(take)
             except Exception as error:
@@ -128,15 +137,14 @@ class Filer:
         transcript = self._follow(take, take.cutter) if take.cutter else self._hear(take.path)
         if take.cancelled:
             return Reply()
-        if not _has_speech(transcript):
-            return NO_SPEECH
         recording = identify(scan([take.path]).files[0])
         assert recording
         if self._taking_turns:
             pipeline.transcriber.release()
         filed = pipeline.file(recording, transcript)
         self._last = filed.ledger.id
-        return Reply(describe_revision(filed.revision), status=int(bool(filed.problems or take.problems)))
+        status = int(bool(filed.problems or take.problems))
+        return Reply(describe_revision(filed.revision), _unheard(filed.ledger), status, _summary(filed.ledger))
 
     def _follow(self, take: Take, cutter: Cutter) -> Transcript:
         """One stretch is heard at a time, so on a slow machine they grow longer instead of piling up."""
@@ -179,8 +187,6 @@ class Filer:
         take.wait_for_end()
         if take.cancelled:
             return Reply()
-        if take.cutter and take.cutter.sound_s < SOUND_S:
-            return NO_SPEECH
         inbox = self._settings.inbox
         if not (inbox and inbox.is_dir()):
             raise RambleError(f"The inbox {inbox} is not there.")
@@ -190,7 +196,8 @@ class Filer:
         flush(temporary)
         temporary.replace(inbox / take.path.name)
         flush(inbox)
-        return Reply([f"Handed to the inbox: {inbox / take.path.name}"], status=int(bool(take.problems)))
+        said = f"Handed to the inbox: {inbox / take.path.name}"
+        return Reply([said], status=int(bool(take.problems)), summary=said)
 
     def _undo(self) -> Reply:
         from ramble.memory.corrections import undo
@@ -205,11 +212,20 @@ class Filer:
         return Reply(lines, [memory.commit_failure], 1) if memory.commit_failure else Reply(lines)
 
 
-def _has_speech(transcript: Transcript) -> bool:
-    said = transcript.utterances
-    return not all(one.doubtful for one in said) or sum(one.end_s - one.start_s for one in said) > STOCK_PHRASE_S
+def _summary(ledger: Ledger) -> str:
+    counts = tally(ledger.revisions[-1].tally)
+    hint = ' What follows is held until you are "back on the record".' if ends_private(ledger.lines.values()) else ""
+    return f"{counts}.{hint}" if counts else ""
+
+
+def _unheard(ledger: Ledger) -> list[str]:
+    if any(not line.doubtful or line.route == HELD for line in ledger.lines.values()):
+        return []
+    return [f"No speech was heard. The sound is kept: `ramble review` plays it, `ramble redo {ledger.id}` tries again."]
 
 
 def _cause(error: Exception) -> str:
-    expected = isinstance(error, RambleError | ModelError | OSError)
-    return str(error) if expected else f"Unexpected {type(error).__name__}: {error}."  # Its repr may hold words.
+    if isinstance(error, RambleError | ModelError | OSError):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]  # Its own message may hold words.
+    return f"Unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}."

@@ -108,12 +108,12 @@ class Listener:
         take.add_done_callback(self._announce)
 
     def _announce(self, take: Future[Reply]) -> None:
-        """The log gets no words: it outlives `ramble forget`."""
+        """The log and the desktop get no words: they outlive `ramble forget`."""
         reply = take.result()
         for warning in reply.warnings:
             output.warn(warning)
-        if reply.lines or reply.warnings:
-            notify(*reply.lines, *reply.warnings)
+        if told := list(filter(None, [reply.summary, *reply.warnings])):
+            notify(*told)
 
     def _warn(self, message: str) -> None:
         self._unsaid.append(message)

@@ -5,6 +5,7 @@ import signal
 import textwrap
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import lru_cache
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -16,11 +17,12 @@ from ramble.talk.control import Reply
 from ramble.talk.keys import INTERRUPT, RELEASE, Keys, keyboard
 from ramble.talk.session import Session
 from ramble.text import clock, one_line
-from route import private
+from route import Cover, OffRecord
 
 FRAME_S = 0.08
 METER_CELLS, METER_DB = 20, 60
 WORD_ROWS = 3
+_HIDDEN = {Cover.PRIVATE: "(off the record)", Cover.HELD: "(held)"}
 _QUIT = ("q", INTERRUPT, "\x04")
 
 
@@ -33,6 +35,7 @@ class Screen:
         self._news: queue.SimpleQueue[Reply] = queue.SimpleQueue()
         self._quitting = self._leaving = False
         self._status = 0
+        self._covers = lru_cache(1)(OffRecord(settings.phrases, lambda _: None).covers)
 
     def run(self) -> int:
         """Returns the exit status. However it ends, a take that is not filed stays on disk for the next start."""
@@ -113,9 +116,8 @@ class Screen:
         return Group(*map(Text, self._words()), status, Text(self._hint(keys, bool(recorder)), "dim"))
 
     def _words(self) -> list[str]:
-        texts = [said.text for said in self._session.filer.draft.utterances if not said.doubtful]
-        hidden = private(texts, self._session.settings.phrases)
-        shown = " ".join("(off the record)" if hide else text for text, hide in zip(texts, hidden, strict=True))
+        texts = tuple(said.text for said in self._session.filer.draft.utterances if not said.doubtful)
+        shown = " ".join(_HIDDEN.get(cover, text) for text, cover in zip(texts, self._covers(texts), strict=True))
         width = max(self._console.width, 1)
         return textwrap.wrap(one_line(shown[-WORD_ROWS * width * 2 :]), width)[-WORD_ROWS:]
 

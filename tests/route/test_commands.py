@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from route import Phrases, private
+from route import Phrases
 from route.commands import Command, command
 
 
@@ -29,7 +29,7 @@ from route.commands import Command, command
         ("Scratch that last bit, sorry.", "scratch", ""),
         ("Scratch that, make it Thursday.", "scratch", "make it Thursday."),
         ("scratch that I meant Thursday", "scratch", "I meant Thursday"),
-        ("Okay, we're back on the record.", "public", ""),
+        ("Okay, _back on the record_.", "public", ""),
         ("Back on the record, I need milk.", "public", "I need milk."),
     ],
 )
@@ -65,39 +65,9 @@ def test_talking_about_a_phrase_is_no_command(text):
     assert command(text, Phrases()) is None
 
 
-@pytest.mark.parametrize(
-    "opening",
-    [
-        "Off the record.",
-        "off the record I can't stand him",
-        "Okay, um, so, off the record, I'm leaving.",
-        "Off-the-record: the results were bad.",
-        "This is off the record.",
-        "Let's go off the record for a second.",
-        "Of the record, I'm scared.",
-        "Off the record is it bad that I lied?",
-        "Off the record the test was positive.",
-        "Note to self, off the record, I lied.",
-        "Scratch that, off the record.",
-        "Back on the record, no wait, off the record.",
-        "I saw Jo. Off the record, he's ill.",
-    ],
-)
-def test_privacy_lasts_until_back_on_the_record(opening):
-    texts = ["Hello.", opening, "A secret.", "Back on the record.", "Buy milk."]
-    assert private(texts, Phrases()) == [False, True, True, False, False]
-
-
-def test_privacy_lasts_to_the_end_and_into_a_continued_recording():
-    assert private(["Off the record.", "I'd never say that back on the record."], Phrases()) == [True, True]
-    assert private(["More.", "Back on the record.", "Hi."], Phrases(), already=True) == [True, False, False]
-
-
 def test_the_phrases_can_be_changed():
-    phrases = Phrases(state=("erinnere mich",), private=("unter uns", "内緒", "privately"), scratch=(), journal=("",))
+    phrases = Phrases(state=("erinnere mich",), scratch=(), journal=("",))
     assert command("Erinnere mich an die Miete.", phrases) == Command("state", "an die Miete.")
-    assert private(["Off the record.", "Unter uns, es geht mir schlecht."], phrases) == [False, True]
-    assert private(["内緒だけど"], phrases) == private(["Privately things are bad"], phrases) == [True]
     assert command("Scratch that.", phrases) is None
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import wave
 
+import numpy as np
 import pytest
 
 from ramble.talk.control import socket_path
@@ -30,16 +31,19 @@ def test_a_take_is_filed_whole_and_the_microphone_is_open_only_meanwhile(laptop)
     assert len(list(laptop.home.glob("ramble/transcripts/*/*/*"))) == 1
     assert not laptop.microphone.is_open and not laptop.takes()
     assert [stat.S_IMODE(path.stat().st_mode) for path in (socket_path(), socket_path().parent)] == [0o600, 0o700]
-    until(lambda: "milk" in laptop.notifications())
+    until(lambda: "1 to state" in laptop.notifications())
+    assert "milk" not in laptop.notifications() + socket_path().with_name("talk.log").read_text()
 
+    laptop.ramble("talk", "start")
+    laptop.microphone.say(np.zeros(8000, np.float32))
+    assert "No speech" in laptop.ramble("talk", "stop").stderr
+    assert len(list(laptop.home.glob(".local/share/ramble/audio/*/*"))) == 2
     laptop.ramble("talk", "toggle")
     laptop.microphone.say(speak("Off the record.", "The password is banana."))
     assert "(off the record)" in laptop.ramble("talk", "toggle").stdout
     laptop.ramble("talk", "start")
     laptop.microphone.say(speak("Paint the fence green.", pause_s=0))
     laptop.ramble("talk", "cancel")
-    laptop.ramble("talk", "start")
-    assert "No speech" in laptop.ramble("talk", "stop").stderr
 
     listener = laptop.listener()
     family = [listener, *listener.children(recursive=True)]

@@ -1,0 +1,62 @@
+"""Takes that follow one another closely are one sitting, and "off the record" carries over from one to the next."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ramble.memory import Ledger, Line, Memory
+from ramble.memory.ledger import HELD, PRIVATE, WITHDRAWN
+
+GAP_S = 15 * 60  # A longer silence ends the sitting.
+
+
+def is_take(source: str) -> bool:
+    """By its name, which it keeps when it is handed to an inbox."""
+    return source.startswith("talk-")
+
+
+def ends_private(lines: Iterable[Line]) -> bool:
+    routes = [line.route for line in lines if line.route != WITHDRAWN]
+    return bool(routes) and routes[-1] in (PRIVATE, HELD)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    id: str
+    start: float
+    end: float
+    ends_private: bool
+
+
+class Sitting:
+    """Knows the takes that have been filed, and those that this run has yet to."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._in_hand: dict[str, Earlier] = {}
+
+    def add(self, ledger: Ledger, seconds: float, lines: Iterable[Line]) -> None:
+        if is_take(ledger.source) and not ledger.revisions:
+            self._in_hand[ledger.id] = _earlier(ledger, seconds, lines)
+
+    def before(self, ledger: Ledger) -> Earlier | None:
+        """The take before this one in its sitting."""
+        if not is_take(ledger.source):
+            return None
+        start = ledger.recorded_at.timestamp()
+        summaries = self._memory.index.summaries
+        filed = [one for one in summaries if is_take(one.source) and one.recorded <= start and one.id != ledger.id]
+        takes = [
+            _earlier(last, float(last.fact("seconds") or 0), last.lines.values())
+            for last in (self._memory.ledger(one.path) for one in filed[-1:])
+        ]
+        takes += [one for one in self._in_hand.values() if one.start <= start]
+        last = max((one for one in reversed(takes) if one.id != ledger.id), key=lambda one: one.start, default=None)
+        return last if last and start - last.end < GAP_S else None
+
+    def is_private_at(self, ledger: Ledger) -> bool:
+        return bool((last := self.before(ledger)) and last.ends_private)
+
+
+def _earlier(ledger: Ledger, seconds: float, lines: Iterable[Line]) -> Earlier:
+    start = ledger.recorded_at.timestamp()
+    return Earlier(ledger.id, start, start + seconds, ends_private(lines))

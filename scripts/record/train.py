@@ -1,0 +1,166 @@
+"""Fits the classifiers of route/meaning.py.
+
+The examples are model-written and model-labelled, one file to a label. `{a|b}` in a line stands for either, and a few
+of each line's sentences are drawn. The router's training memos serve as ordinary speech.
+"""
+
+import argparse
+import json
+import random
+import re
+import zlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from route import Phrases, meaning
+from route.commands import commands
+from route.record import readings
+from scripts.record import score
+
+HERE = Path(__file__).parent
+DRAWN = 24  # From each line.
+FOLDS = 4
+NETWORKS, HIDDEN, STEPS, BATCH, DROPOUT = 3, 48, 1500, 128, 0.3
+RATES = {"hidden": 0.003, "out": 0.003, "grams": 0.02}
+GRAM_WEIGHT, DENSE_WEIGHT = 0.25, 6.0
+FILLERS = ("okay", "um", "right so", "oh and", "actually", "well", "sorry", "hmm", "anyway", "yeah uh", "wait", "look")
+TAGS = ("please", "okay", "thanks", "yeah", "all right")
+
+
+class Example(NamedTuple):
+    text: str
+    label: str
+    fold: int  # Sentences from one line, or one memo, share it.
+
+
+def fold_of(origin: str) -> int:
+    return zlib.crc32(origin.encode()) % FOLDS
+
+
+def written(label: str, chance: random.Random) -> Iterator[Example]:
+    for line in (HERE / "examples" / f"{label}.txt").read_text().splitlines():
+        times = DRAWN * (2 if label != "ordinary" and line.count("|") > 10 else 1)
+        drawn = (re.sub(r"\{(.*?)\}", lambda one: chance.choice(one[1].split("|")), line) for _ in range(times))
+        yield from (Example(" ".join(text.split()), label, fold_of(line)) for text in dict.fromkeys(drawn))
+
+
+def spoken() -> list[Example]:
+    """The memos' sentences, less the few that are about the record."""
+    found = [Example(text, "ordinary", fold_of(memo)) for memo, text in score.sentences(HERE.parent / "router/memos")]
+    return [one for one in found if not re.search("off the record|back on the record", one.text, re.IGNORECASE)]
+
+
+def record_examples(chance: random.Random) -> Iterator[Example]:
+    speech = spoken()
+    yield from (one._replace(text=part) for one in speech for part in readings(one.text))
+    others = [one for one in speech if 4 <= len(one.text.split()) <= 16]
+    seen = [json.loads(line) for line in (HERE / "seen.jsonl").read_text().splitlines()]
+    examples = [one for label in meaning.LABELS["record"] for one in written(label, chance)]
+    for one in examples + 2 * [Example(row["text"], row["label"], fold_of(row["text"])) for row in seen]:
+        yield one
+        if chance.random() < 0.3:
+            yield one._replace(text=f"{chance.choice(FILLERS)} {one.text} {chance.choice(['', '', *TAGS])}")
+        if "off the" in one.text.lower() and chance.random() < 0.2:
+            yield one._replace(text=re.sub("(?i)off the", "of the", one.text))
+        if chance.random() < 0.5:  # In one breath with what it is about.
+            before, after = (other.text for other in chance.sample(others, 2))
+            leads = one.label == "off_before" or chance.random() < (0.5 if one.label == "ordinary" else 0.15)
+            yield one._replace(text=f"{before} {one.text}" if leads else f"{one.text} {after}")
+    for one in chance.sample(others, len(others) // 4):  # Or two thoughts in one breath would be a sign of a request.
+        yield one._replace(text=f"{one.text} {chance.choice(others).text}")
+    for one in chance.sample(others, 200):
+        phrase = chance.choice(("off the record", "off the record", "between you and me", "just between us"))
+        yield one._replace(text=f"{chance.choice(['', '', *FILLERS])} {phrase} {one.text}", label="off")
+    for one in chance.sample(others, 60):
+        yield one._replace(text=f"{one.text} off the record {chance.choice(['', 'of course'])}", label="off_before")
+
+
+def scratch_examples(chance: random.Random) -> Iterator[Example]:
+    whole = [one for one in spoken() if len(one.text.split()) > 4 and not commands(one.text, Phrases())]
+    yield from (one._replace(label="replaces") for one in chance.sample(whole, 1200))
+    for label in meaning.LABELS["scratch"]:
+        for one in (*written(label, chance), *written(label, chance)):
+            yield one._replace(text=f"{chance.choice(FILLERS)} {one.text}") if chance.random() < 0.15 else one
+
+
+def fit(question: str, examples: list[Example]) -> dict[str, np.ndarray]:
+    read = [meaning.features(meaning.plain(one.text)) for one in examples]
+    starts = np.cumsum([0, *(len(buckets) for buckets, _ in read)])
+    columns = np.concatenate([buckets for buckets, _ in read])
+    grams = sparse.csr_array(
+        (np.full(len(columns), GRAM_WEIGHT, np.float32), columns, starts), (len(read), meaning.BUCKETS)
+    )
+    dense = np.array([one for _, one in read])
+    centre = np.append(dense[:, :-1].mean(axis=0), np.float32(0))
+    wanted = np.eye(len(meaning.LABELS[question]), dtype=np.float32)
+    wanted = wanted[[meaning.LABELS[question].index(one.label) for one in examples]]
+    nets = [_network(grams, (dense - centre) * DENSE_WEIGHT, wanted, seed) for seed in range(NETWORKS)]
+    # Side by side, their scores add up, so the networks become one.
+    hidden = np.hstack([net["hidden"] for net in nets]).T * DENSE_WEIGHT
+    hidden[:, -1] -= hidden @ centre
+    weights = {
+        "hidden": hidden,
+        "out": np.vstack([net["out"] for net in nets]).T / NETWORKS,
+        "grams": np.mean([net["grams"] for net in nets], axis=0).T * GRAM_WEIGHT,
+    }
+    return {f"{question}.{name}": one.astype(np.float16) for name, one in weights.items()}
+
+
+def _network(grams: sparse.csr_array, dense: np.ndarray, wanted: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """One hidden layer over the embedding, and the runs of words straight to the scores. Adam, with dropout."""
+    chance, labels = np.random.default_rng(seed), wanted.shape[1]
+    net = {
+        "hidden": chance.standard_normal((dense.shape[1], HIDDEN), np.float32) / 30,
+        "out": chance.standard_normal((HIDDEN, labels), np.float32) / 10,
+        "grams": np.zeros((grams.shape[1], labels), np.float32),
+    }
+    mean, square = ({name: np.zeros_like(one) for name, one in net.items()} for _ in range(2))
+    for step in range(1, STEPS + 1):
+        rows = chance.integers(len(dense), size=BATCH)
+        inputs = dense[rows] * (chance.random((BATCH, dense.shape[1]), np.float32) > DROPOUT) / (1 - DROPOUT)
+        hidden = np.maximum(inputs @ net["hidden"], 0)
+        error = (softmax(hidden @ net["out"] + grams[rows] @ net["grams"], axis=1) - wanted[rows]) / BATCH
+        slopes = {
+            "hidden": inputs.T @ (error @ net["out"].T * (hidden > 0)),
+            "out": hidden.T @ error,
+            "grams": grams[rows].T @ error,
+        }
+        for name, slope in slopes.items():
+            mean[name] += 0.1 * (slope - mean[name])
+            square[name] += max(0.002, 1 / step) * (slope**2 - square[name])
+            net[name] -= RATES[name] * (1 - step / STEPS) * mean[name] / (np.sqrt(square[name]) + 1e-6)
+    return net
+
+
+def validate(examples: list[Example]) -> None:
+    """Scores each fold of the seen set and of the memos with a classifier that was fitted to the others."""
+    rows, speech = score.labelled(HERE / "seen.jsonl"), spoken()
+    sets, memos = [], []
+    for fold in range(FOLDS):
+        weights = fit("record", [one for one in examples if one.fold != fold])
+        meaning._weights = lambda weights=weights: {name: one.astype(np.float32) for name, one in weights.items()}
+        sets += score.outcomes([(text, label) for text, label in rows if fold_of(text) == fold])
+        memos += score.outcomes([(one.text, one.label) for one in speech if one.fold == fold])
+    score.report("seen.jsonl", sets, misses=True)
+    score.report("the router's memos", memos, misses=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--validate", action="store_true", help="cross-validate, and write nothing")
+    arguments, chance = parser.parse_args(), random.Random(0)
+    meaning.features = cache(meaning.features)
+    record = list(record_examples(chance))
+    if arguments.validate:
+        return validate(record)
+    np.savez_compressed(meaning.WEIGHTS, **fit("record", record), **fit("scratch", list(scratch_examples(chance))))
+
+
+if __name__ == "__main__":
+    main()
