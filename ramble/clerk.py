@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from models import LlmUnavailable
-from ramble import again, audio, held
+from ramble import again, audio, forgetting, held
 from ramble.lines import corrected, routed, unrouted
 from ramble.memory import Draft, Item, Ledger, Line, Revision
 from ramble.memory.corrections import lessons
@@ -75,6 +75,9 @@ class Clerk:
         with self._memory.writing() as draft:
             results = self._enter(draft, lambda task: self._still_wanted(task) and self._keep_outside(task))
         held.tidy(self._memory)
+        for task, filed in results:
+            if filed and task.takes_back:
+                forgetting.take_back(self._settings, self._memory, task.takes_back, self._bench.warn)
         self._mine |= {filed.ledger.id for _, filed in results if filed}
         self.batch, self._ahead = [], None
         return results
@@ -173,9 +176,13 @@ class Clerk:
     def _fresh_lines(self, task: Task, start: Cover = Cover.OPEN) -> list[Line]:
         if heard := task.transcript:
             said = heard.utterances
-            if task.action in ("filed", "heard") and self._sitting.is_private_at(task.ledger):
+            earlier = self._sitting.before(task.ledger) if task.action in ("filed", "heard") else None
+            if earlier and earlier.ends_private:
                 start = Cover.HELD
                 said = said or (Utterance(0, heard.duration_s, "", doubtful=True),)  # So that the sound is held.
+            elif earlier and self._off_record.opens_by_looking_back([one.text for one in said]):
+                start, task.takes_back = Cover.HELD, earlier.last_words
+                said = (*(Utterance(0, 0, one.text, one.heard, one.doubtful) for one in earlier.last_words), *said)
             lines = unrouted(task.ledger.id, said, self._off_record.covers([one.text for one in said], start))
             self._sitting.add(task.ledger, heard.duration_s, lines)
             return lines

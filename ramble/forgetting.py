@@ -1,14 +1,14 @@
 """Forgetting, beyond the repository's files: the audio, held words, the search index and git's history."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ramble import audio, backup, held
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.intake import Intake
-from ramble.memory import Ledger, Memory
-from ramble.memory.forget import Forgotten
+from ramble.memory import Ledger, Line, Memory
+from ramble.memory.forget import Forgotten, forget
 from ramble.memory.ledger import FORGOTTEN, PRIVATE
 from ramble.memory.purge import purge, remains
 
@@ -31,6 +31,17 @@ def finish(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> N
         Index(settings, warn).purge()
         purge(memory)
         memory.end_forgetting()
+
+
+def take_back(settings: Settings, memory: Memory, lines: Sequence[Line], warn: Callable[[str], None]) -> None:
+    """Forgets what a take filed, now that the next one has called it off the record and holds its words."""
+    try:
+        *_, forgotten = [forget(memory, line.id) for line in lines]
+    except RambleError as error:
+        return warn(f"The take before this one is still on file. {error}")
+    finish(settings, memory, warn)
+    if remains(memory.git, forgotten.ledger).pushed:
+        warn(f"The take before this one had been pushed. `ramble forget {lines[0].id} --pushed` removes it there.")
 
 
 def _silence(ledger: Ledger) -> None:

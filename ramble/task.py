@@ -19,6 +19,7 @@ class Task:
     urgent: bool = False
     relatives: set[str] = field(default_factory=set)  # The filed recordings that begin the same way.
     released: list[Line] = field(default_factory=list)  # Held lines to file, with their words.
+    takes_back: tuple[Line, ...] = ()  # Of the take before. This one holds their words, so they are to be forgotten.
 
     transcript: Transcript | None = None
     lines: list[Line] = field(default_factory=list)

@@ -21,6 +21,7 @@ SURE_ABOVE = 0.9
 
 _LEAD_IN_WORDS = 6  # "I would like to go", before the phrase. More may be something to keep.
 _POINTER_WORDS = 4  # "What I just said", after it.
+_REQUEST_WORDS = 8  # "What I just said was off the record".
 _RUN_ON_WORDS, _WINDOW_WORDS = 30, 14
 _USUAL = Phrases()
 
@@ -67,8 +68,12 @@ class OffRecord:
         # Where sentences were not split apart and differ, the utterance can be neither filed nor dropped.
         return [one.pop() if len(one) == 1 else Cover.HELD for one in found]
 
-    def looks_back(self, text: str) -> bool:
-        """Whether it is sure to be about what was said before it."""
+    def opens_by_looking_back(self, texts: Sequence[str]) -> bool:
+        """Whether the first thing said is sure to be a request about something earlier, and not about itself."""
+        first = next((part for text in texts for part in _sentences(text) if gist(part)), "")
+        return self.cue(first) is Cue.OFF_BEFORE and self._looks_back(" ".join(gist(first).split()[:_REQUEST_WORDS]))
+
+    def _looks_back(self, text: str) -> bool:
         return any(self.phrases.private) and self._chances(text)["off_before"] > SURE_ABOVE
 
     def _follow(self, sentences: Sequence[str], now: Cover) -> list[Cover]:
@@ -102,7 +107,7 @@ class OffRecord:
         judged = self._by_meaning and not (off and not _is_usual(off[0]))  # The classifier knows only English.
         if off and any(said.kind == "private" for said in opening):
             rest = sentence[off.end() :]
-            if len(rest.split()) <= _POINTER_WORDS and self.looks_back(sentence[off.start() :]):
+            if len(rest.split()) <= _POINTER_WORDS and self._looks_back(sentence[off.start() :]):
                 return Cue.OFF_BEFORE
             clear = PAUSE.match(rest) or not gist(rest) or request > chances["ordinary"] or not judged
             return Cue.OFF if clear else Cue.MAYBE_OFF

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ramble.memory import Ledger, Line, Memory
-from ramble.memory.ledger import HELD, PRIVATE, WITHDRAWN
+from ramble.memory.ledger import HELD, PRIVATE, ROUTES, WAITING, WITHDRAWN
 
 GAP_S = 15 * 60  # A longer silence ends the sitting.
 
@@ -25,6 +25,7 @@ class Earlier:
     start: float
     end: float
     ends_private: bool
+    last_words: tuple[Line, ...]  # What it put on the record after anything that was not.
 
 
 class Sitting:
@@ -53,10 +54,10 @@ class Sitting:
         last = max((one for one in reversed(takes) if one.id != ledger.id), key=lambda one: one.start, default=None)
         return last if last and start - last.end < GAP_S else None
 
-    def is_private_at(self, ledger: Ledger) -> bool:
-        return bool((last := self.before(ledger)) and last.ends_private)
-
 
 def _earlier(ledger: Ledger, seconds: float, lines: Iterable[Line]) -> Earlier:
     start = ledger.recorded_at.timestamp()
-    return Earlier(ledger.id, start, start + seconds, ends_private(lines))
+    standing = [line for line in lines if line.route != WITHDRAWN]
+    since = max((index + 1 for index, line in enumerate(standing) if line.route in (PRIVATE, HELD)), default=0)
+    said = tuple(line for line in standing[since:] if line.text and line.route in (*ROUTES, WAITING))
+    return Earlier(ledger.id, start, start + seconds, ends_private(standing), said)

@@ -216,12 +216,26 @@ def test_the_takes_after_a_private_one_are_held_until_a_return_or_a_long_silence
     assert audio.held_folder() in audio.find(silent.id).parents and len(owner.live()) == 3
 
 
-def test_takes_that_reach_the_inbox_together_are_one_sitting(owner, take):
-    texts = ("Off the record.", SECRET)
+def test_a_take_that_opens_with_the_request_holds_the_take_before_it(owner, take):
+    take(0, STAMPS)
+    take(1, "I drove all the way to see the doctor about it, but that's off the record.", "Back on the record.")
+    secret = take(2, SECRET, "Remind me to sue Zebedee.")
+    take(3, "Um.", ASK)
+    assert "Zebedee" not in in_repository(owner) and audio.find(secret.id) is None and owner.live() == [STAMPS]
+    _, passage = held.passages(owner.memory)
+    assert [line.text for line in passage.lines] == [SECRET, "Remind me to sue Zebedee.", "Um.", ASK]
+    with owner.pipeline() as pipeline:
+        pipeline.file_held(passage.ledger, passage.lines)
+    assert owner.live() == [STAMPS, "Remind me to sue Zebedee."] and check(owner.memory) == []
+    assert owner.journal().count("Zebedee lied") == 1
+
+
+@pytest.mark.parametrize("texts", [("Off the record.", SECRET), (SECRET, ASK)])
+def test_takes_that_reach_the_inbox_together_are_one_sitting(owner, take, texts):
     tasks = [replace(Task.new(take.recording(n)), transcript=heard(text)) for n, text in enumerate(texts)]
     with owner.pipeline() as pipeline:
         pipeline.process(tasks)
-    assert held_words(owner) == [SECRET]
+    assert held_words(owner)[0] == SECRET and "Zebedee" not in in_repository(owner)
 
 
 def test_audio_expires_with_only_takes_but_an_unheard_one_waits_for_a_review(owner, take):
