@@ -8,10 +8,10 @@ from models import LlmUnavailable
 from ramble import again, audio, forgetting, held
 from ramble.lines import corrected, routed, unrouted
 from ramble.memory import Draft, Item, Ledger, Line, Revision
-from ramble.memory.corrections import lessons
+from ramble.memory.corrections import lessons, reopening
 from ramble.memory.ledger import FORGOTTEN, HELD, PRIVATE, WITHDRAWN, fingerprint_facts
 from ramble.notes import Notes
-from ramble.talk.sitting import Sitting
+from ramble.talk.sitting import Sitting, last_sentence, opens_with_scratch
 from ramble.task import Task
 from ramble.workbench import Workbench
 from route import Correction, Cover, OffRecord, Route, Router, choose_router
@@ -103,6 +103,8 @@ class Clerk:
     def _revise(self, draft: Draft, task: Task, prune: bool) -> Ledger:
         ledger, warnings = task.ledger, task.transcript.warnings if task.transcript else ()
         facts = task.facts
+        if task.scratches and task.action == "filed":
+            self._scratch(draft, task.scratches)
         if ledger.waiting:
             ledger, warnings = replace(ledger, revisions=()), ledger.revisions[0].warnings
         if not ledger.revisions:
@@ -182,13 +184,32 @@ class Clerk:
                 said = said or (Utterance(0, heard.duration_s, "", doubtful=True),)  # So that the sound is held.
             elif earlier and self._off_record.opens_by_looking_back([one.text for one in said]):
                 start, task.takes_back = Cover.HELD, earlier.last_words
-                said = (*(Utterance(0, 0, one.text, one.heard, one.doubtful) for one in earlier.last_words), *said)
+                said = (*_carried(earlier.last_words), *said)
+            elif (
+                earlier
+                and self._ahead
+                and task.action == "filed"
+                and opens_with_scratch((one.text for one in said), self._settings.phrases)
+                and (scratched := self._scratch(self._ahead, earlier.path))
+            ):
+                task.scratches, task.facts = earlier.path, task.facts | {"scratches": earlier.id}
+                said = (*_carried(scratched), *said)
             lines = unrouted(task.ledger.id, said, self._off_record.covers([one.text for one in said], start))
             self._sitting.add(task.ledger, heard.duration_s, lines)
             return lines
         assert task.recording
         lines, continues = self._notes.read(task.ledger, task.recording, self._bench.vocabulary())
         task.facts |= {"continues": continues} if continues else {}
+        return lines
+
+    def _scratch(self, draft: Draft, path: str) -> list[Line]:
+        """Discards a take's last sentence, and returns it."""
+        if not (path in draft.ledgers or (self._memory.root / path).exists()):
+            return []
+        take = draft.ledgers.get(path) or self._memory.ledger(path)
+        if lines := last_sentence(take):
+            gone = [Line(one.id, one.start_s, one.end_s, "discard", "command", one.text, one.heard) for one in lines]
+            draft.revise(take, "fix", gone, [change for one in lines for change in reopening(draft, take, one)])
         return lines
 
     @cached_property
@@ -265,3 +286,8 @@ def _changes_nothing(task: Task) -> bool:
 
 def _day_ends(task: Task, following: Task) -> bool:
     return task.ledger.day != following.ledger.day
+
+
+def _carried(lines: Sequence[Line]) -> list[Utterance]:
+    """Lines of the take before, as this one's opening. They have no time in it."""
+    return [Utterance(0, 0, line.text, line.heard, line.doubtful) for line in lines]

@@ -20,6 +20,7 @@ class Task:
     relatives: set[str] = field(default_factory=set)  # The filed recordings that begin the same way.
     released: list[Line] = field(default_factory=list)  # Held lines to file, with their words.
     takes_back: tuple[Line, ...] = ()  # Of the take before. This one holds their words, so they are to be forgotten.
+    scratches: str | None = None  # The transcript of the take before, whose last sentence this one routes anew.
 
     transcript: Transcript | None = None
     lines: list[Line] = field(default_factory=list)

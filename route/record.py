@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 
 from models import ModelError
-from route.commands import PAUSE, Phrases, anywhere, commands, unmarked
+from route.commands import PAUSE, Command, Phrases, anywhere, commands, unmarked
 from route.words import gist
 
 # The least chance at which each is believed, chosen with `scripts/train-record --validate`.
@@ -70,7 +70,8 @@ class OffRecord:
 
     def opens_by_looking_back(self, texts: Sequence[str]) -> bool:
         """Whether the first thing said is sure to be a request about something earlier, and not about itself."""
-        first = next((part for text in texts for part in _sentences(text) if gist(part)), "")
+        parts = (part for text in texts for part in _sentences(text) if gist(part))
+        first = next((part for part in parts if commands(part, self.phrases) != [Command("scratch", "")]), "")
         return self.cue(first) is Cue.OFF_BEFORE and self._looks_back(" ".join(gist(first).split()[:_REQUEST_WORDS]))
 
     def _looks_back(self, text: str) -> bool:

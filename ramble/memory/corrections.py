@@ -25,6 +25,12 @@ def new_note(source: str) -> Ledger:
     return Ledger(path_for(now, digest), "note", source, Fingerprint(digest, digest[:16], 0, digest[:16]), now, "clock")
 
 
+def reopening(draft: Draft, ledger: Ledger, line: Line) -> list[Change]:
+    """What brings back the item that a line closed."""
+    closed = [c.item for r in ledger.revisions for c in r.changes if c.kind == "closed" and c.item.id == line.closes]
+    return [Change("reopened", item) for item in closed[-1:] if not draft.state.get(item.id)]
+
+
 def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False) -> Ledger:
     """Gives an utterance exactly this route: it no longer closes or repeats an item, unless `confirm` says it does."""
     with memory.writing() as draft:
@@ -37,10 +43,7 @@ def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False)
         changes = []
         if not confirm:
             line = replace(line, closes=None, repeats=None)
-            closed = [
-                c.item for r in ledger.revisions for c in r.changes if c.kind == "closed" and c.item.id == old.closes
-            ]
-            changes += [Change("reopened", item) for item in closed[-1:] if not draft.state.get(item.id)]
+            changes += reopening(draft, ledger, old)
             was_item = ledger.has_opened(line.id) or any(task.item.id == line.id for task in draft.state.tasks)
             if line.makes_item and was_item and not draft.state.get(line.id):
                 changes.append(Change("reopened", Item(line.id, line.text, ledger.recorded_at, _now())))

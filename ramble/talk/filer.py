@@ -208,6 +208,8 @@ class Filer:
             return Reply(warnings=["There is no take to undo."])
         memory = self._pipeline.memory
         ledger, self._last = undo(memory, self._last), None
+        if earlier := ledger.fact("scratches"):
+            undo(memory, earlier)
         lines = [f"Undone. `ramble redo {ledger.id}` files it again.", *describe_revision(ledger.revisions[-1])]
         return Reply(lines, [memory.commit_failure], 1) if memory.commit_failure else Reply(lines)
 

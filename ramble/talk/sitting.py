@@ -1,10 +1,13 @@
-"""Takes that follow one another closely are one sitting, and "off the record" carries over from one to the next."""
+"""Takes that follow one another closely are one sitting, in which a spoken command reaches the take next to its own."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ramble.memory import Ledger, Line, Memory
-from ramble.memory.ledger import HELD, PRIVATE, ROUTES, WAITING, WITHDRAWN
+from ramble.memory.ledger import HELD, KEPT, PRIVATE, ROUTES, WAITING, WITHDRAWN
+from route import Phrases
+from route.commands import commands
+from route.words import gist
 
 GAP_S = 15 * 60  # A longer silence ends the sitting.
 
@@ -19,9 +22,23 @@ def ends_private(lines: Iterable[Line]) -> bool:
     return bool(routes) and routes[-1] in (PRIVATE, HELD)
 
 
+def opens_with_scratch(texts: Iterable[str], phrases: Phrases) -> bool:
+    first = next((text for text in texts if gist(text)), "")
+    return any(said.kind == "scratch" for said in commands(first, phrases))
+
+
+def last_sentence(take: Ledger) -> list[Line]:
+    """What "scratch that" falls on, after any lines that it leans on. Nothing, if that was not kept."""
+    found = [line for line in take.utterances if not line.doubtful and gist(line.text or "unkept")][-1:]
+    while found and found[0].leans in take.lines:
+        found.insert(0, take.lines[found[0].leans])
+    return found if all(line.route in KEPT for line in found) else []
+
+
 @dataclass(frozen=True)
 class Earlier:
     id: str
+    path: str
     start: float
     end: float
     ends_private: bool
@@ -60,4 +77,4 @@ def _earlier(ledger: Ledger, seconds: float, lines: Iterable[Line]) -> Earlier:
     standing = [line for line in lines if line.route != WITHDRAWN]
     since = max((index + 1 for index, line in enumerate(standing) if line.route in (PRIVATE, HELD)), default=0)
     said = tuple(line for line in standing[since:] if line.text and line.route in (*ROUTES, WAITING))
-    return Earlier(ledger.id, start, start + seconds, ends_private(standing), said)
+    return Earlier(ledger.id, ledger.path, start, start + seconds, ends_private(standing), said)

@@ -220,14 +220,19 @@ def test_a_take_that_opens_with_the_request_holds_the_take_before_it(owner, take
     take(0, STAMPS)
     take(1, "I drove all the way to see the doctor about it, but that's off the record.", "Back on the record.")
     secret = take(2, SECRET, "Remind me to sue Zebedee.")
-    take(3, "Um.", ASK)
+    take(3, "Scratch that.", ASK)
     assert "Zebedee" not in in_repository(owner) and audio.find(secret.id) is None and owner.live() == [STAMPS]
     _, passage = held.passages(owner.memory)
-    assert [line.text for line in passage.lines] == [SECRET, "Remind me to sue Zebedee.", "Um.", ASK]
+    assert [line.text for line in passage.lines] == [SECRET, "Remind me to sue Zebedee.", "Scratch that.", ASK]
     with owner.pipeline() as pipeline:
-        pipeline.file_held(passage.ledger, passage.lines)
+        pipeline.file_held(passage.ledger, passage.lines[:2])
     assert owner.live() == [STAMPS, "Remind me to sue Zebedee."] and check(owner.memory) == []
-    assert owner.journal().count("Zebedee lied") == 1
+    held.delete(owner.memory, passage.ledger, passage.lines[2:])
+    with owner.pipeline() as pipeline:
+        pipeline.process(
+            [Task(owner.memory.ledger(passage.ledger.path), "redo", transcript=heard("Scratch that.", ASK))]
+        )
+    assert owner.journal().count("Zebedee lied") == 1 and len(owner.live()) == 2
 
 
 @pytest.mark.parametrize("texts", [("Off the record.", SECRET), (SECRET, ASK)])
@@ -236,6 +241,22 @@ def test_takes_that_reach_the_inbox_together_are_one_sitting(owner, take, texts)
     with owner.pipeline() as pipeline:
         pipeline.process(tasks)
     assert held_words(owner)[0] == SECRET and "Zebedee" not in in_repository(owner)
+
+
+def test_scratch_that_reaches_the_take_before(owner, take):
+    vet = "Remind me to call the vet on Monday."
+    take(0, STAMPS, "Remind me to buy a boat.")
+    take(1, "Scratch that.")
+    take(2, "Scratch that.")
+    assert take(3, "I bought the stamps.").utterances[0].closes
+    take(4, "Scratch that.")
+    take(5, vet)
+    take(6, "Scratch that, Tuesday.")
+    take(7, "Um.", "Scratch that, Wednesday.")
+    stamps, amended = owner.live()
+    assert stamps == STAMPS and amended.startswith(vet) and amended.endswith("Wednesday.")
+    assert [route for route, text in owner.utterances() if text == vet] == ["discard", "discard", "journal"]
+    assert check(owner.memory) == []
 
 
 def test_audio_expires_with_only_takes_but_an_unheard_one_waits_for_a_review(owner, take):
