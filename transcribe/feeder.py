@@ -3,18 +3,16 @@
 import heapq
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from transcribe.audio import without
-from transcribe.decoder import RATE, AudioError, Decoder
 from transcribe.job import Job
-from transcribe.messages import Ended, Order, Rejected, Report, Working
-from transcribe.speech import Speech, windows
-from transcribe.stopwatch import Stopwatch
+from transcribe.messages import Heard, Order, Report
+from transcribe.reader import Step
+from transcribe.reading import Reading
+from transcribe.speech import Speech
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,25 +21,28 @@ class Window:
     job: Job
     speech: Speech
     features: np.ndarray
+    break_loops: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Try:
+    """A window for the model to read. The reading of a second try goes to the `listening` that asked for it."""
+
+    window: Window
+    listening: Generator[Window, Reading, Heard] | None = None
 
 
 class Feeder:
     """Memory is bounded: ordinary recordings are read only while fewer than two rounds of batches are waiting."""
 
     def __init__(
-        self,
-        features: Callable[[Speech], np.ndarray],
-        report: Callable[[Report], None],
-        stopwatch: Stopwatch,
-        *,
-        lanes: int,
-        batch: int,
+        self, steps: Callable[[Order], Iterator[Step]], report: Callable[[Report], None], *, lanes: int, batch: int
     ) -> None:
-        self._features, self._report, self._stopwatch = features, report, stopwatch
+        self._steps, self._report = steps, report
         self._lanes, self._batch = lanes, batch
         self._unread: list[tuple[bool, int, Iterator[Window | None]]] = []  # A heap: urgent first, then oldest.
         self._reading = 0
-        self._ready: list[Window] = []
+        self._ready: list[Try] = []
         self._idle_lanes = lanes
         lock = threading.Lock()
         self._room, self._supply = threading.Condition(lock), threading.Condition(lock)
@@ -50,6 +51,12 @@ class Feeder:
         with self._room:
             heapq.heappush(self._unread, (not order.job.urgent, order.number, self._windows(order)))
             self._room.notify()
+
+    def again(self, tries: list[Try]) -> None:
+        """Second tries share batches with whatever else is waiting."""
+        with self._supply:
+            self._ready += tries
+            self._supply.notify_all()
 
     def read_forever(self) -> None:
         """A reader takes one step of the most pressing recording at a time, so an urgent one never waits for long."""
@@ -65,18 +72,18 @@ class Feeder:
             with self._room:
                 self._reading -= 1
                 if window:
-                    self._ready.append(window)
+                    self._ready.append(Try(window))
                 if not ended:
                     heapq.heappush(self._unread, entry)
                 if window or ended:
                     self._supply.notify_all()
 
-    def batches(self) -> Iterator[list[Window]]:
+    def batches(self) -> Iterator[list[Try]]:
         """For one lane."""
         while True:
             with self._supply:
                 batch = self._supply.wait_for(self._choose)
-                self._ready = [window for window in self._ready if window not in batch]
+                self._ready = [each for each in self._ready if each not in batch]
                 self._idle_lanes -= 1
                 self._room.notify_all()
             yield batch
@@ -87,45 +94,30 @@ class Feeder:
         full = len(self._ready) >= 2 * self._lanes * self._batch
         return bool(self._unread) and not (full and self._unread[0][0])
 
-    def _choose(self) -> list[Window]:
+    def _choose(self) -> list[Try]:
         """The most pressing window, with those nearest its length: a batch takes as long as its longest text."""
         if not self._ready:
             return []
-        first = min(self._ready, key=lambda window: (not window.job.urgent, window.number))
+        first = min(self._ready, key=lambda each: (not each.window.job.urgent, each.window.number))
         size = self._batch
-        if first.job.urgent or not (self._reading or self._unread):
+        if first.window.job.urgent or not (self._reading or self._unread):
             size = min(size, math.ceil(len(self._ready) / self._lanes))  # Leave a share for the other lanes.
         elif len(self._ready) < size and self._idle_lanes < self._lanes:
             return []  # The model has work, so this batch can wait to be full.
-        alike = [window for window in self._ready if _kind(window) == _kind(first) and window is not first]
-        alike.sort(key=lambda window: abs(len(window.speech) - len(first.speech)))
+        alike = [each for each in self._ready if _kind(each) == _kind(first) and each is not first]
+        alike.sort(key=lambda each: abs(len(each.window.speech) - len(first.window.speech)))
         return [first, *alike[: size - 1]]
 
     def _windows(self, order: Order) -> Iterator[Window | None]:
-        audio = order.job.audio
-        decoder = Decoder(audio) if isinstance(audio, Path) else None
-        blocks: Iterable[np.ndarray] = decoder or [np.asarray(audio, np.float32)]
-        count = 0
-        self._report(Working(order.number))
-        try:
-            found = windows(without(self._stopwatch.each("decode", blocks), order.skip))
-            for step, speech in enumerate(self._stopwatch.each("detect speech", found)):
-                if step % 16 == 0:
-                    self._report(Working(order.number, decoder.stated_s if decoder else None))
-                if speech is None:
-                    yield None
-                    continue
-                count += 1
-                with self._stopwatch.stage("features"):
-                    window = Window(order.number, order.job, speech, self._features(speech))
-                yield window
-        except AudioError as error:
-            self._report(Rejected(order.number, str(error)))
-        else:
-            duration_s, losses = (decoder.duration_s, decoder.losses) if decoder else (sum(map(len, blocks)) / RATE, ())
-            self._report(Ended(order.number, count, duration_s, losses))
+        for step in self._steps(order):
+            if isinstance(step, tuple):
+                yield Window(order.number, order.job, *step)
+            elif step:
+                self._report(step)
+            else:
+                yield None
 
 
-def _kind(window: Window) -> object:
-    """Windows of one batch must have prompts of one length."""
-    return window.job.urgent, window.job.vocabulary.names
+def _kind(each: Try) -> object:
+    """Windows of one batch must have prompts of one length, and one kind of search."""
+    return each.window.job.urgent, each.window.job.vocabulary.names, each.window.break_loops

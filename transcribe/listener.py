@@ -1,19 +1,20 @@
-"""From a batch of windows to their words: one reading of all, and another of the parts where that falls short."""
+"""From a window's reading to its words, with second tries at the parts where it falls short."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from dataclasses import replace
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
 from transcribe import doubt
-from transcribe.feeder import Window
+from transcribe.feeder import Try, Window
 from transcribe.language import has_rival
 from transcribe.messages import Heard, Span, Word, between
 from transcribe.reading import Aligned, Reading
 from transcribe.speech import FRAME_S, Speech
-from transcribe.whisper import Features, Whisper
+from transcribe.whisper import Features
 
 _ROUNDS = 2  # Enough to take three languages or voices apart.
 _FILLERS = {"ah", "eh", "er", "ha", "hm", "hmm", "huh", "mm", "oh", "uh", "um"}
@@ -24,54 +25,48 @@ _SURE_LANGUAGE = 0.9
 _FEWEST_WORDS = 0.6  # Leaving out what is hard to hear is no improvement.
 _WORTH_CHANGING = 0.3  # In `_merit`, about one fairly sure word.
 
+_Tries = Generator[Window, Reading, list[Reading]]
 
-@dataclass(frozen=True)
-class Listener:
-    whisper: Whisper
-    features: Features
-    alive: Callable[[], None]
 
-    def listen(self, windows: Sequence[Window]) -> list[Heard]:
-        readings = self._improve(windows, self.whisper.read(windows, self.alive), _ROUNDS)
-        return [_heard(window, parts) for window, parts in zip(windows, readings, strict=True)]
+def advance(done: Try, reading: Reading, features: Features) -> Heard | Try:
+    """The window's words, or the next try at them, which goes back into the queue."""
+    listening = done.listening or _listen(done.window, reading, features)
+    try:
+        return Try(listening.send(reading) if done.listening else next(listening), listening)
+    except StopIteration as end:
+        return cast(Heard, end.value)
 
-    def _improve(self, windows: Sequence[Window], readings: list[Reading], rounds: int) -> list[list[Reading]]:
-        """For each window, its reading or two better ones.
 
-        What is suspect is heard alone, where another voice or language cannot drown it. If that helps, the rest is
-        heard again too, since the first reading's words cannot be divided between the two with certainty.
-        """
-        best = [[reading] for reading in readings]
-        masks = {index: mask for index, reading in enumerate(readings) if rounds and (mask := _suspect(reading)).any()}
-        alone = self._reread(windows, readings, masks, rounds)
-        helped = [index for index in masks if _is_better(alone[index], readings[index], masks[index])]
-        others = {index: ~masks[index] for index in helped if readings[index].speech.voiced[~masks[index]].any()}
-        rest = self._reread(windows, readings, others, rounds)
-        for index in helped:
-            parts = alone[index] + rest.get(index, [])
-            if _is_better(parts, readings[index], np.ones_like(masks[index])):
-                best[index] = parts
-        return best
+def _listen(window: Window, reading: Reading, features: Features) -> Generator[Window, Reading, Heard]:
+    """Yields each part that it wants read again, and is sent the reading."""
+    return _heard(window, (yield from _improve(window, reading, features, _ROUNDS)))
 
-    def _reread(
-        self, windows: Sequence[Window], readings: list[Reading], masks: dict[int, np.ndarray], rounds: int
-    ) -> dict[int, list[Reading]]:
-        if not masks:
-            return {}
-        parts: dict[int, Window] = {}
-        again: dict[int, Reading] = {}
-        for index, mask in masks.items():
-            window, speech = windows[index], readings[index].speech[mask]
-            job = replace(window.job, usual_language=window.job.usual_language or readings[index].language)
-            parts[index] = Window(window.number, job, speech, self.features(speech))
-        for whole in (False, True):  # The same audio needs another search to give other words.
-            if group := [index for index, mask in masks.items() if mask.all() == whole]:
-                found = self.whisper.read([parts[index] for index in group], self.alive, break_loops=whole)
-                again |= dict(zip(group, found, strict=True))
-        # Only a part that still lacks words is worth another round.
-        lacking = [index for index, each in again.items() if not masks[index].all() and doubt.unheard(each)]
-        improved = self._improve([parts[index] for index in lacking], [again[index] for index in lacking], rounds - 1)
-        return {index: [reading] for index, reading in again.items()} | dict(zip(lacking, improved, strict=True))
+
+def _improve(window: Window, first: Reading, features: Features, rounds: int) -> _Tries:
+    """The first reading, or better ones of its parts.
+
+    What is suspect is heard alone, where another voice or language cannot drown it. If that helps, the rest is
+    heard again too, since the first reading's words cannot be divided between the two with certainty.
+    """
+    if not rounds or not (mask := _suspect(first)).any():
+        return [first]
+    parts = yield from _reread(window, first, mask, features, rounds)
+    if not _is_better(parts, first, mask):
+        return [first]
+    if first.speech.voiced[~mask].any():
+        parts += yield from _reread(window, first, ~mask, features, rounds)
+    return parts if _is_better(parts, first, np.ones_like(mask)) else [first]
+
+
+def _reread(window: Window, first: Reading, mask: np.ndarray, features: Features, rounds: int) -> _Tries:
+    speech, whole = first.speech[mask], bool(mask.all())
+    job = replace(window.job, usual_language=window.job.usual_language or first.language)
+    # The same audio needs another search to give other words.
+    part = Window(window.number, job, speech, features(speech), break_loops=whole)
+    reading = yield part
+    if whole or not doubt.unheard(reading):  # Only a part that still lacks words is worth another round.
+        return [reading]
+    return (yield from _improve(part, reading, features, rounds - 1))
 
 
 def _suspect(reading: Reading) -> np.ndarray:

@@ -29,6 +29,7 @@ class Setup:
     batch: int  # Windows in the model at once, over all lanes.
     live: bool  # One answer soon matters more than many in the end.
     prove: bool  # Run an inference before reporting Ready.
+    cores: int
 
     def card_has_room(self) -> bool:
         """Now, for one of the two lanes' batches."""

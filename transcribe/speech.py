@@ -1,9 +1,11 @@
 """Finds the speech in a stream of audio, and packs it into windows for Whisper."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 from faster_whisper.vad import get_vad_model
@@ -19,6 +21,7 @@ VOICED = 0.3  # Generous: a word that is left out here is never heard.
 _SURE, _SURE_FRAMES = 0.6, 3  # Less than this in a whole window is a knock or a gust.
 _CONTEXT = 64  # Samples of the frame before, which the detector wants too.
 _CHUNK = round(8 / FRAME_S)
+_STRETCH, _LEAD_IN = 8, round(3 / FRAME_S)  # Chunks, and frames.
 _PAD = round(0.32 / FRAME_S)
 _LEVEL_REACH = round(1.0 / FRAME_S)
 _QUIETEST = 3e-5  # One step of 16-bit audio.
@@ -66,10 +69,10 @@ class Speech:
 _NOTHING = Speech(np.zeros((0, FRAME), np.float32), np.zeros(0, np.int64), np.zeros(0, np.float32))
 
 
-def windows(blocks: Iterable[np.ndarray]) -> Iterator[Speech | None]:
+def windows(blocks: Iterable[np.ndarray], threads: int = 1) -> Iterator[Speech | None]:
     """Windows of at most 30 s, cut at pauses. None comes in between, so that the caller has a turn in long silences."""
     held = _NOTHING
-    for speech in _without_pauses(_detect(blocks)):
+    for speech in _without_pauses(_detect(blocks, threads)):
         held += speech
         # Looking a window ahead lets the last two share what is left, so neither is a scrap without context.
         while len(held) > 2 * WINDOW:
@@ -105,22 +108,37 @@ def _best_cut(speech: Speech, earliest: int) -> int:
     return lowest + 2 + int(loudness.argmin())
 
 
-def _detect(blocks: Iterable[np.ndarray]) -> Iterator[Speech]:
-    """Every frame, with its probability of being speech."""
+def _detect(blocks: Iterable[np.ndarray], threads: int) -> Iterator[Speech]:
+    """Every frame, with its probability of being speech. A long recording is taken in stretches, several at once."""
+    chunks, place, lead_in = _chunks(blocks), 0, _NOTHING.samples
+    pending: deque[Future[list[Speech]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        while stretch := list(islice(chunks, _STRETCH)):
+            pending.append(pool.submit(_detect_stretch, stretch, place, lead_in))
+            place, lead_in = place + sum(map(len, stretch)), stretch[-1][-_LEAD_IN:]
+            if len(pending) == threads:
+                yield from pending.popleft().result()
+        for result in pending:
+            yield from result.result()
+
+
+def _detect_stretch(chunks: list[np.ndarray], place: int, lead_in: np.ndarray) -> list[Speech]:
+    """The detector has a memory, which the frames before the stretch fill."""
     session = get_vad_model().session
     fresh = [np.zeros((1, 1, 128), np.float32)] * 2
-    state, place = fresh, 0
-    for frames in _chunks(blocks):
+    state, place, found = fresh, place - len(lead_in), []
+    for frames in (lead_in, *chunks):
         voice = np.zeros(len(frames), np.float32)
         if frames.any():
             levelled = np.pad(_levelled(frames).ravel(), (_CONTEXT, 0))
             inputs = np.ascontiguousarray(sliding_window_view(levelled, _CONTEXT + FRAME)[::FRAME])
             voice, *state = session.run(None, {"input": inputs, "h": state[0], "c": state[1]})
             voice = voice.ravel() * frames.any(axis=1)
-        if voice[-_PAD:].max() < VOICED:
+        if voice[-_PAD:].max(initial=0) < VOICED:
             state = fresh  # Minutes of noise leave the detector's memory deaf to the first words.
-        yield Speech(frames, np.arange(place, place + len(frames)), voice)
+        found.append(Speech(frames, np.arange(place, place + len(frames)), voice))
         place += len(frames)
+    return found[1:]
 
 
 def _chunks(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

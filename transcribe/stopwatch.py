@@ -42,6 +42,11 @@ class Stopwatch:
                     return
             yield item
 
+    def add(self, timings: dict[str, float]) -> None:
+        with self._lock:
+            for name, seconds in timings.items():
+                self._seconds[name] += seconds
+
     def take(self) -> dict[str, float]:
         with self._lock:
             seconds, self._seconds = dict(self._seconds), defaultdict(float)

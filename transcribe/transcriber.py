@@ -10,7 +10,7 @@ from models import Claim, ModelError, Scheduler, WhisperPlan
 from transcribe.backlog import Backlog, Result
 from transcribe.job import Job
 from transcribe.messages import Batch, Ended, Failed, Heard, Notice, Ready, Rejected, Setup, Working
-from transcribe.process import StallWatch, WorkerProcess
+from transcribe.process import StallWatch, WorkerProcess, cores
 from transcribe.transcript import Unreadable
 
 _TICK_S = 0.2
@@ -163,7 +163,7 @@ class Transcriber:
             self._changed.wait_for(lambda: not self._worker)
             if not self._on_duty():
                 return life
-            setup = Setup(claim.whisper.path, plan.device, plan.compute_type, plan.batch, self._live, prove)
+            setup = Setup(claim.whisper.path, plan.device, plan.compute_type, plan.batch, self._live, prove, cores())
             worker = self._worker = WorkerProcess(setup, plan)
             self.plan = plan
             self._backlog.restart()

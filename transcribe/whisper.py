@@ -66,8 +66,8 @@ class Whisper:
             if len(language) > 3 or self._tokenizer.token_to_id(f"<|{language}|>") is None:
                 raise ModelError(f"Whisper knows no language {language!r}. Use codes such as en or en,de, or auto.")
 
-    def read(self, windows: Sequence[Window], alive: Callable[[], None], *, break_loops: bool = False) -> list[Reading]:
-        """The windows share one vocabulary. The encoder runs once, and the other steps use its output."""
+    def read(self, windows: Sequence[Window], alive: Callable[[], None]) -> list[Reading]:
+        """The windows share a vocabulary and a search. The encoder runs once, and the other steps use its output."""
         with self._stopwatch.stage("encode"):
             encoded = self._encode([window.features for window in windows])
         alive()
@@ -77,7 +77,7 @@ class Whisper:
             choose_language(odds, each.job.usual_language) for odds, each in zip(detected, windows, strict=True)
         ]
         with self._stopwatch.stage("generate"):
-            texts, limit = self._generate(encoded, windows, languages, break_loops)
+            texts, limit = self._generate(encoded, windows, languages)
         alive()
         with self._stopwatch.stage("align"):
             words = self._align(encoded, windows, languages, texts)
@@ -102,9 +102,7 @@ class Whisper:
             for found, languages in zip(self._model.detect_language(encoded), allowed, strict=True)
         ]
 
-    def _generate(
-        self, encoded: Any, windows: Sequence[Window], languages: list[str], break_loops: bool
-    ) -> tuple[list[list[int]], int]:
+    def _generate(self, encoded: Any, windows: Sequence[Window], languages: list[str]) -> tuple[list[list[int]], int]:
         """Each window's tokens, and the most that one could have."""
         names = self._names_prompt(windows[0].job.vocabulary.names)
         prompts = [[*names, *self._start(language), self._token("notimestamps")] for language in languages]
@@ -118,7 +116,7 @@ class Whisper:
             prompts,
             beam_size=_BEAM,
             max_length=max_length,
-            repetition_penalty=_AGAINST_LOOPS if break_loops else 1,
+            repetition_penalty=_AGAINST_LOOPS if windows[0].break_loops else 1,
         )
         end = self._token("endoftext")
         return [[token for token in result.sequences_ids[0] if token < end] for result in results], limit

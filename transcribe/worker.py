@@ -2,7 +2,6 @@
 
 import os
 import resource
-import sys
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -11,15 +10,19 @@ from multiprocessing.connection import Connection
 import numpy as np
 
 from models import ModelError
-from transcribe.feeder import Feeder, Window
+from transcribe.feeder import Feeder, Try, Window
 from transcribe.job import Job
-from transcribe.listener import Listener
-from transcribe.messages import Batch, Failed, Notice, Order, Ready, Report, Setup, Working
+from transcribe.listener import advance
+from transcribe.messages import Batch, Failed, Heard, Notice, Order, Ready, Report, Setup, Working
+from transcribe.reader import Reader, ReaderProcesses
 from transcribe.speech import FRAME, Speech
 from transcribe.stopwatch import Stopwatch
 from transcribe.whisper import Features, Whisper
 
 _CPU_BATCH = 4  # The decoder is bound by memory, so more gains nothing and keeps live speech waiting.
+_THREADS_READING = 2  # More readers than this each get a process.
+_MOST_READERS = 6
+_DETECTORS = 4  # Beyond this a long recording waits for its decoder.
 
 
 class Worker:
@@ -33,7 +36,11 @@ class Worker:
         setup = self._setup
         readers, lanes, threads, batch = _layout(setup)
         features = Features(setup)
-        feeder = Feeder(features, self._report, self._stopwatch, lanes=lanes, batch=batch)
+        if readers > _THREADS_READING:
+            steps = ReaderProcesses(Reader(features, self._stopwatch, _DETECTORS), readers, self._connection).steps
+        else:
+            steps = Reader(features, self._stopwatch).steps
+        feeder = Feeder(steps, self._report, lanes=lanes, batch=batch)
         with self._stopwatch.stage("load"):
             whisper = Whisper(setup, lanes, threads, self._stopwatch, lambda text: self._report(Notice(text)))
             if setup.prove:
@@ -57,9 +64,13 @@ class Worker:
             os._exit(1)
 
     def _lane(self, feeder: Feeder, whisper: Whisper, features: Features) -> None:
-        for windows in feeder.batches():
-            heard = Listener(whisper, features, partial(self._report, Working(windows[0].number))).listen(windows)
-            self._report(Batch(tuple(heard), self._stopwatch.take()))
+        for tries in feeder.batches():
+            alive = partial(self._report, Working(tries[0].window.number))
+            readings = whisper.read([each.window for each in tries], alive)
+            with self._stopwatch.stage("judge"):
+                outcomes = [advance(each, reading, features) for each, reading in zip(tries, readings, strict=True)]
+            feeder.again([each for each in outcomes if isinstance(each, Try)])
+            self._report(Batch(tuple(each for each in outcomes if isinstance(each, Heard)), self._stopwatch.take()))
 
     def _report(self, report: Report) -> None:
         with self._sending:
@@ -67,11 +78,12 @@ class Worker:
 
 
 def _layout(setup: Setup) -> tuple[int, int, int, int]:
-    """Reader threads, lanes, the model's threads in each lane, and windows in each batch."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Readers, lanes, the model's threads in each lane, and windows in each batch."""
+    cores = setup.cores
     if setup.device == "cuda":
         lanes = min(2, setup.batch)  # One lane's encoder fills the gaps between the other's decoder steps.
-        return min(12, max(2, cores - lanes)), lanes, 1, setup.batch // lanes
+        readers = 2 if setup.live else min(_MOST_READERS, max(2, cores - 1))
+        return readers, lanes, 1, setup.batch // lanes
     # Lanes scale better than threads in a lane, so take as many as leave no core idle.
     most = 1 if setup.live else min(4, setup.batch)
     lanes = max(range(1, most + 1), key=lambda lanes: (cores - cores % lanes, lanes))

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from models import Policy, Whisper, WhisperPlan, find_whisper
 from scripts.benchmark.memos import make_backlog
 from transcribe import Job, Transcriber
+from transcribe.process import cores
 
 STANDIN = Path(__file__).with_name("standin")
 
@@ -54,7 +55,7 @@ def feed(args: Namespace, scratch: Path) -> None:
     served = calls(scratch / "calls")[2:]  # The first two prove the card.
     seconds, busy_s = served[-1][3] - served[0][2], sum(end - start for *_, start, end in served)
     batches = [windows for step, windows, *_ in served if step == "encode"]
-    print(f"{args.memos} memos, {audio_s / 60:.0f} minutes, {os.cpu_count()} cores: {audio_s / seconds:.0f}x")
+    print(f"{args.memos} memos, {audio_s / 60:.0f} minutes, {cores()} cores: {audio_s / seconds:.0f}x")
     print(
         f"The card was busy {busy_s / seconds:.0%} of the time, with {sum(batches) / len(batches):.1f} windows a batch"
     )

@@ -20,6 +20,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 from models import Policy, Scheduler, Whisper, WhisperPlan, cuda_environment
 from models.cards import read_cards
+from transcribe.process import cores
 
 RAMBLE = (sys.executable, "-m", "ramble")
 _VECTORS = {"avx2": "AVX2", "avx512f": "AVX-512", "avx512_vnni": "VNNI", "amx_int8": "AMX", "asimd": "NEON"}
@@ -46,10 +47,6 @@ def choose_model(args: Namespace) -> tuple[Whisper, WhisperPlan]:
     return claim.whisper, claim.plan
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def processor() -> str:
     """Its name, and the vector instructions that decide how fast it multiplies matrices."""
     if sys.platform == "darwin":
@@ -61,17 +58,22 @@ def processor() -> str:
 
 
 def _machine_cpu_s() -> float:
-    times = psutil.cpu_times()
-    return times.user + times.nice + times.system + getattr(times, "steal", 0)
+    """Of the cores that this process may use."""
+    times = psutil.cpu_times(percpu=True)
+    ours = [times[core] for core in os.sched_getaffinity(0)] if sys.platform == "linux" else times
+    return sum(each.user + each.nice + each.system + getattr(each, "steal", 0) for each in ours)
 
 
 def run(command: list, environment: dict[str, str] | None = None) -> Outcome:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         before, machine_s, started, peak = os.times(), _machine_cpu_s(), time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
+        seen_s = {}  # A worker's own children are killed with it, so nobody collects their times.
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+                family = (process, *process.children(recursive=True))
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+                seen_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
             with suppress(subprocess.TimeoutExpired):
                 subprocess.Popen.wait(process, 0.1)
         seconds, after = time.perf_counter() - started, os.times()
@@ -79,8 +81,9 @@ def run(command: list, environment: dict[str, str] | None = None) -> Outcome:
         errors.seek(0)
         if process.returncode:
             sys.exit(f"A run ended with status {process.returncode}:\n{errors.read()[-2000:]}")
-        others_s = max(0, _machine_cpu_s() - machine_s - (sum(after[:4]) - sum(before[:4])))
-        return Outcome(seconds, sum(after[2:4]) - sum(before[2:4]), others_s, peak / 2**20, output.read())
+        cpu_s = max(sum(after[2:4]) - sum(before[2:4]), sum(seen_s.values()))
+        others_s = max(0, _machine_cpu_s() - machine_s - cpu_s - (sum(after[:2]) - sum(before[:2])))
+        return Outcome(seconds, cpu_s, others_s, peak / 2**20, output.read())
 
 
 def private_environment(home: Path) -> dict[str, str]:

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from scripts.voice import RATE, silence, speak
 from transcribe import Job
-from transcribe.feeder import Window
+from transcribe.feeder import Feeder, Try, Window
 from transcribe.language import choose_language
-from transcribe.listener import Listener
+from transcribe.listener import advance
 from transcribe.reading import Aligned, Reading
 from transcribe.speech import FRAME, FRAME_S, WINDOW, Speech, windows
 
@@ -20,7 +20,7 @@ def test_windows_are_full_cut_at_pauses_and_leave_out_only_silence():
     sentence = speak("The river was very high this morning.", pause_s=0)
     pauses = np.random.default_rng(1).uniform(0.3, 3, 40)
     samples = np.concatenate([part for pause_s in pauses for part in (sentence, silence(pause_s))])
-    found = [window for window in windows(np.array_split(samples, 37)) if window]
+    found = [window for window in windows(np.array_split(samples, 37), threads=3) if window]
     places = np.concatenate([window.places for window in found])
     loud = np.flatnonzero(np.abs(samples) > 0.02) // FRAME
     assert np.all(np.diff(places) > 0)
@@ -31,20 +31,36 @@ def test_windows_are_full_cut_at_pauses_and_leave_out_only_silence():
         assert not np.isin(window.places[[0, -1]], loud).any() or window.places[0] == 0
 
 
+def test_second_tries_share_a_batch_with_other_recordings():
+    speech = Speech(np.zeros((9, FRAME)), np.arange(9), np.ones(9))
+    feeder, job = Feeder(None, None, lanes=1, batch=4), Job(silence(0))
+    tries = [Try(Window(number, job, speech, None, break_loops=number == 1)) for number in range(4)]
+    feeder.again(tries)
+    batches = feeder.batches()
+    assert (next(batches), next(batches)) == ([tries[0], *tries[2:]], [tries[1]])
+
+
 class Scripted:
     """A Whisper that gives these replies in turn, each as (text, probability, first second, last second)."""
 
     def __init__(self, *replies, ran_out=False):
         self.replies, self.ran_out = list(replies), ran_out
 
-    def read(self, windows, alive, break_loops=False):
-        (window,), words = windows, []
+    def read(self, window):
+        words = []
         for text, probability, start_s, end_s in self.replies.pop(0) if self.replies else []:
             places = np.linspace(start_s, end_s, len(text.split()) + 1) / FRAME_S
             edges = np.searchsorted(window.speech.places, places).tolist()
             for word, start, end in zip(text.split(), edges, edges[1:], strict=False):
                 words.append(Aligned(f" {word}", start, max(end, start + 1), probability))
-        return [Reading(window.speech, "en", {"en": 1.0}, words, self.ran_out and not break_loops)]
+        return Reading(window.speech, "en", {"en": 1.0}, words, self.ran_out and not window.break_loops)
+
+
+def hear(whisper, speech):
+    step = Try(Window(0, Job(silence(0)), speech, None))
+    while isinstance(step, Try):
+        step = advance(step, whisper.read(step.window), lambda _: None)
+    return step
 
 
 def listen(whisper, *passages):
@@ -53,7 +69,7 @@ def listen(whisper, *passages):
     for start_s, end_s, clarity in passages:
         voice[round(start_s / FRAME_S) : round(end_s / FRAME_S)] = clarity
     speech = Speech(np.zeros((len(voice), FRAME), np.float32), np.arange(len(voice)), voice)
-    (heard,) = Listener(whisper, lambda _: None, lambda: None).listen([Window(0, Job(silence(0)), speech, None)])
+    heard = hear(whisper, speech)
     texts = ["".join(word.text for word in heard.words if word.doubtful == mark).strip() for mark in (False, True)]
     return *texts, heard.warnings
 
@@ -129,20 +145,18 @@ class Erratic:
     def __init__(self, draw):
         self.draw = draw
 
-    def read(self, windows, alive, break_loops=False):
-        (window,) = windows
+    def read(self, window):
         edges = sorted(self.draw(st.lists(st.integers(0, len(window.speech) - 1), max_size=20)))
         texts = st.sampled_from([" so", " Thank", " you.", ".", " 12", "語"])
         words = [Aligned(self.draw(texts), a, max(b, a + 1), self.draw(st.floats(0, 1))) for a, b in pairwise(edges)]
-        return [Reading(window.speech, "en", {"en": 0.5, "de": 0.5}, words, self.draw(st.booleans()))]
+        return Reading(window.speech, "en", {"en": 0.5, "de": 0.5}, words, self.draw(st.booleans()))
 
 
 @given(st.data(), st.lists(st.tuples(st.integers(1, 120), st.floats(0, 1)), min_size=1, max_size=7))
 def test_whatever_whisper_says_the_words_lie_inside_their_window(data, runs):
     voice = np.concatenate([np.full(frames, clarity) for frames, clarity in runs])
     speech = Speech(np.zeros((len(voice), 1)), np.arange(len(voice)), voice)
-    listener = Listener(Erratic(data.draw), lambda _: None, lambda: None)
-    (heard,) = listener.listen([Window(0, Job(silence(0)), speech, None)])
+    heard = hear(Erratic(data.draw), speech)
     assert all(0 <= word.start_s < word.end_s <= heard.span[1] for word in heard.words)
 
 

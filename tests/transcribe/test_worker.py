@@ -25,6 +25,7 @@ WALK = "The river was very high this morning."
 def card(monkeypatch, tmp_path):
     scheduler = PretendCard(find_whisper("tiny"), batch=8)
     monkeypatch.syspath_prepend(STANDIN)
+    monkeypatch.setattr("transcribe.transcriber.cores", lambda: 4)  # Enough for readers to be processes.
     monkeypatch.setenv("STANDIN_WINDOW_S", "0.05")
     monkeypatch.setenv("STANDIN_LOG", str(tmp_path / "calls"))
     scheduler.batches = lambda: [windows for step, windows, *_ in calls(tmp_path / "calls") if step == "encode"]
@@ -73,6 +74,24 @@ def test_many_files_share_batches_and_return_in_order(card, monkeypatch, tmp_pat
     assert [type(result) for _, result in results] == [Transcript, Unreadable] + [Transcript] * 14
     assert max(card.batches()) == 4  # Two lanes share the plan's eight.
     assert not workers()
+
+
+def test_readers_in_processes_give_what_threads_give_and_none_outlives_the_worker(card, monkeypatch):
+    job, warnings = long_job(), []
+    with Transcriber(card, None, warnings.append) as transcriber:
+        transcriber.submit(job)
+        until(lambda: transcriber.progress()[job][0])
+        readers = workers()[0].children()
+        for reader in readers:
+            reader.kill()
+        ((_, resumed), (_, in_processes)) = finish(transcriber, Job(job.audio))
+        readers += workers()[0].children()
+    assert len(readers) == 6 and "reads recordings died" in warnings[0]
+    until(lambda: all(not reader.is_running() or reader.status() == psutil.STATUS_ZOMBIE for reader in readers))
+    assert_heard_once(job, resumed)
+    monkeypatch.setattr("transcribe.transcriber.cores", lambda: 2)
+    with Transcriber(card, None, pytest.fail) as transcriber:
+        assert finish(transcriber, job)[0][1] == in_processes
 
 
 def test_live_speech_goes_ahead_of_a_backlog(card, monkeypatch):
