@@ -12,10 +12,10 @@ from route.commands import PAUSE, Command, Phrases, anywhere, commands, unmarked
 from route.words import gist
 
 # The least chance at which each is believed, chosen with `scripts/train-record --validate`.
-OFF_ABOVE = 0.95
-OFF_WITH_PHRASE_ABOVE = 0.2
+OFF_ABOVE = 0.5
+OFF_WITH_PHRASE_ABOVE = 0.35
 BEFORE_ABOVE = 0.3  # As a share of the chance that it is a request at all.
-ON_ABOVE = 0.15
+ON_ABOVE = 0.05
 LIKELY_ABOVE = 0.8  # Enough to be sure, together with the phrase.
 SURE_ABOVE = 0.9
 
@@ -102,7 +102,6 @@ class OffRecord:
         chances = self._chances(sentence)
         request = chances["off"] + chances["off_before"]
         back = chances["off_before"] > BEFORE_ABOVE * request
-        may_return = on or chances["on"] > ON_ABOVE
         if off and on and on.start() >= off.end():  # "Off the record, ..., back on the record, ..." in one breath.
             return Cue.MAYBE_EITHER
         judged = self._by_meaning and not (off and not _is_usual(off[0]))  # The classifier knows only English.
@@ -115,7 +114,7 @@ class OffRecord:
         if off and not gist(sentence[: off.start()]):  # "Off the record is a funny phrase."
             return Cue.NONE
         if request > (OFF_WITH_PHRASE_ABOVE if off else OFF_ABOVE):
-            if on or (may_return and not back):
+            if on or (chances["on"] > 1 - LIKELY_ABOVE and not back):
                 return Cue.MAYBE_EITHER
             sure = off and chances["off"] > LIKELY_ABOVE and self._only_asks(sentence[: off.end()])
             return Cue.OFF if sure else Cue.OFF_BEFORE if back else Cue.MAYBE_OFF
@@ -123,7 +122,7 @@ class OffRecord:
             return Cue.OFF_BEFORE  # "Das bleibt unter uns."
         if (opening and opening[-1].kind == "public") or (chances["on"] > SURE_ABOVE and any(self.phrases.public)):
             return Cue.ON
-        return Cue.MAYBE_ON if may_return else Cue.NONE
+        return Cue.MAYBE_ON if on or chances["on"] > ON_ABOVE else Cue.NONE
 
     def _only_asks(self, opening: str) -> bool:
         """Whether a sentence, up to the end of the phrase, holds nothing but the request."""

@@ -15,8 +15,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
 
 from route import Phrases, meaning
 from route.commands import commands
@@ -91,11 +89,7 @@ def scratch_examples(chance: random.Random) -> Iterator[Example]:
 
 def fit(question: str, examples: list[Example]) -> dict[str, np.ndarray]:
     read = [meaning.features(meaning.plain(one.text)) for one in examples]
-    starts = np.cumsum([0, *(len(buckets) for buckets, _ in read)])
-    columns = np.concatenate([buckets for buckets, _ in read])
-    grams = sparse.csr_array(
-        (np.full(len(columns), GRAM_WEIGHT, np.float32), columns, starts), (len(read), meaning.BUCKETS)
-    )
+    grams = [np.array(buckets) for buckets, _ in read]
     dense = np.array([one for _, one in read])
     centre = np.append(dense[:, :-1].mean(axis=0), np.float32(0))
     wanted = np.eye(len(meaning.LABELS[question]), dtype=np.float32)
@@ -112,25 +106,29 @@ def fit(question: str, examples: list[Example]) -> dict[str, np.ndarray]:
     return {f"{question}.{name}": one.astype(np.float16) for name, one in weights.items()}
 
 
-def _network(grams: sparse.csr_array, dense: np.ndarray, wanted: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+def _network(grams: list[np.ndarray], dense: np.ndarray, wanted: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     """One hidden layer over the embedding, and the runs of words straight to the scores. Adam, with dropout."""
     chance, labels = np.random.default_rng(seed), wanted.shape[1]
     net = {
         "hidden": chance.standard_normal((dense.shape[1], HIDDEN), np.float32) / 30,
         "out": chance.standard_normal((HIDDEN, labels), np.float32) / 10,
-        "grams": np.zeros((grams.shape[1], labels), np.float32),
+        "grams": np.zeros((meaning.BUCKETS, labels), np.float32),
     }
     mean, square = ({name: np.zeros_like(one) for name, one in net.items()} for _ in range(2))
     for step in range(1, STEPS + 1):
         rows = chance.integers(len(dense), size=BATCH)
         inputs = dense[rows] * (chance.random((BATCH, dense.shape[1]), np.float32) > DROPOUT) / (1 - DROPOUT)
         hidden = np.maximum(inputs @ net["hidden"], 0)
-        error = (softmax(hidden @ net["out"] + grams[rows] @ net["grams"], axis=1) - wanted[rows]) / BATCH
+        buckets, sizes = np.concatenate([grams[row] for row in rows]), [len(grams[row]) for row in rows]
+        scores = hidden @ net["out"] + GRAM_WEIGHT * np.add.reduceat(net["grams"][buckets], np.cumsum([0, *sizes[:-1]]))
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        error = (odds / odds.sum(axis=1, keepdims=True) - wanted[rows]) / BATCH
         slopes = {
             "hidden": inputs.T @ (error @ net["out"].T * (hidden > 0)),
             "out": hidden.T @ error,
-            "grams": grams[rows].T @ error,
+            "grams": np.zeros_like(net["grams"]),
         }
+        np.add.at(slopes["grams"], buckets, GRAM_WEIGHT * np.repeat(error, sizes, axis=0))
         for name, slope in slopes.items():
             mean[name] += 0.1 * (slope - mean[name])
             square[name] += max(0.002, 1 / step) * (slope**2 - square[name])

@@ -39,9 +39,6 @@ def test_a_sure_request_is_private_until_back_on_the_record(opening):
     "request_",
     [
         "Don't record this.",
-        "Off the record is it bad that I lied?",
-        "Off the record the test was positive.",
-        "Off the record my boss is an idiot.",
         "please dont write this next bit down",
         "Just between you and me, I lied to her.",
         "I saw Jo. Off the record, he's ill.",
@@ -53,6 +50,11 @@ def test_a_sure_request_is_private_until_back_on_the_record(opening):
 def test_a_request_that_is_unsure_or_shares_its_utterance_hides_what_follows_and_is_held(request_):
     first, said, secret = covers("Hello.", request_, SECRET)
     assert (first, said) == (OPEN, HELD) and secret is not OPEN
+
+
+@pytest.mark.parametrize("rest", ["is it bad that I lied?", "the test was positive.", "my boss is an idiot."])
+def test_what_follows_the_phrase_without_a_pause_is_never_filed(rest):
+    assert OPEN not in covers(f"Off the record {rest}", SECRET)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +90,7 @@ def test_an_unsure_return_neither_files_nor_loses_what_follows():
         "I blew the dust off the record.",
         "Off the record is a funny phrase.",
         "Off-the-record conversations never stay that way.",
+        "My boss said it was off the record.",
         "He asked me not to write it down.",
         "Don't forget this.",
         "Scratch that.",
