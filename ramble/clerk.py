@@ -6,12 +6,13 @@ from functools import cached_property
 
 from models import LlmUnavailable
 from ramble import again, audio, forgetting, held
-from ramble.lines import corrected, routed, unrouted
+from ramble.lines import corrected, routed, safely_named, unrouted
 from ramble.memory import Draft, Item, Ledger, Line, Revision
 from ramble.memory.corrections import lessons, reopening
 from ramble.memory.ledger import FORGOTTEN, HELD, PRIVATE, WITHDRAWN, fingerprint_facts
+from ramble.memory.names import is_neutral
 from ramble.notes import Notes
-from ramble.talk.sitting import Sitting, last_sentence, opens_with_scratch
+from ramble.talk.sitting import Sitting, is_take, last_sentence, opens_with_scratch
 from ramble.task import Task
 from ramble.workbench import Workbench
 from route import Correction, Cover, OffRecord, Route, Router, choose_router
@@ -194,12 +195,15 @@ class Clerk:
             ):
                 task.scratches, task.facts = earlier.path, task.facts | {"scratches": earlier.id}
                 said = (*_carried(scratched), *said)
-            lines = unrouted(task.ledger.id, said, self._off_record.covers([one.text for one in said], start))
+            covers = self._off_record.covers([one.text for one in said], start)
+            lines = unrouted(task.ledger.id, said, covers)
+            if not is_take(task.ledger.source):
+                task.ledger = safely_named(task.ledger, said, covers)
             self._sitting.add(task.ledger, heard.duration_s, lines)
             return lines
         assert task.recording
-        lines, continues = self._notes.read(task.ledger, task.recording, self._bench.vocabulary())
-        task.facts |= {"continues": continues} if continues else {}
+        task.ledger, lines, facts = self._notes.read(task.ledger, task.recording, self._bench.vocabulary())
+        task.facts |= facts
         return lines
 
     def _scratch(self, draft: Draft, path: str) -> list[Line]:
@@ -240,6 +244,8 @@ class Clerk:
         """Stores what the transcript will lack: the audio, and held words."""
         if not self._keep_audio(task):
             return False
+        if task.recording and is_neutral(task.ledger.source):
+            self._memory.files.drop_records([task.recording.source])  # An earlier failure may have named the file.
         if task.recording or task.transcript:
             copy = task.recording.fingerprint if task.recording else task.ledger.fingerprints[-1]
             held.keep(self._memory, task.ledger, copy.digest, task.lines)

@@ -12,7 +12,7 @@ from ramble import audio
 from ramble.dibs import Dibs
 from ramble.memory import Memory
 from ramble.memory.index import Summary
-from ramble.memory.names import note_key
+from ramble.memory.names import note_key, shown
 from ramble.task import Task
 
 _CACHE = "inbox-2"
@@ -33,7 +33,7 @@ class Look:
     failures: list[tuple[str, str]] = field(default_factory=list)  # Not reported before.
     growing: list[Path] = field(default_factory=list)
     known: int = 0
-    echoes: list[Path] = field(default_factory=list)  # Notes taken for copies, which may be the same words said again.
+    echoes: list[str] = field(default_factory=list)  # Notes taken for copies, which may be the same words said again.
     deferred: bool = False  # A file continues one that is still in hand.
 
 
@@ -77,7 +77,9 @@ class Intake:
             if original := self._original(recording, others):
                 self._note(found, KNOWN, original)
                 look.known += 1
-                look.echoes += [found.path] if self._may_be_new(recording, original) else []
+                filed = self._memory.index.find(original) if recording.text else None
+                if filed and recording.recorded_at.timestamp() > filed.recorded + _SAME_SAYING_S:
+                    look.echoes.append(shown(found.path, filed.source))
             elif any(other.text is None and extends(found.path, other.fingerprint) for other in others):
                 look.deferred = True
             elif not self.dibs.take(recording.fingerprint.digest):
@@ -99,10 +101,6 @@ class Intake:
                 if summary.ids and summary.kind == "audio" and extends(recording.path, summary.fingerprint):
                     task.ledger, task.action = self._memory.ledger(summary.path), "continued"
         return task
-
-    def _may_be_new(self, recording: Recording, original: str) -> bool:
-        filed = self._memory.index.find(original) if recording.text else None
-        return bool(filed and recording.recorded_at.timestamp() > filed.recorded + _SAME_SAYING_S)
 
     def let_go(self, task: Task, cause: str | None = None) -> None:
         """The task is over. Unless it failed or was filed, the next look finds its file again."""

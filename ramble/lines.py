@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 
-from ramble.memory import Item, Line
+from ramble.memory import Item, Ledger, Line, names
 from ramble.memory.fields import make_id
 from ramble.memory.ledger import BLANKED, FORGOTTEN, HELD, PRIVATE, WAITING
 from ramble.text import one_line
@@ -44,6 +44,14 @@ def unrouted(recording_id: str, utterances: Sequence[Utterance], covers: Sequenc
             group = [Line(line_id, group[0].start_s, group[-1].end_s, PRIVATE, "command")]
         lines += [replace(line, route=HELD, by="command") for line in group] if cover is Cover.HELD else group
     return lines
+
+
+def safely_named(ledger: Ledger, utterances: Sequence[Utterance], covers: Sequence[Cover]) -> Ledger:
+    """A new recording's ledger, under a neutral name if its file is named after words that are off the record."""
+    secret = [one.heard or one.text for one, cover in zip(utterances, covers, strict=True) if cover is not Cover.OPEN]
+    if ledger.revisions or not names.gives_away(ledger.source, secret):
+        return ledger
+    return replace(ledger, source=names.neutral(ledger.source))
 
 
 def unheld(line: Line) -> Line:

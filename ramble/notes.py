@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from capture import Recording, extends
-from ramble.lines import corrected, line_ids, unrouted
+from ramble import erased
+from ramble.lines import corrected, line_ids, safely_named, unrouted
 from ramble.memory import Ledger, Line, Memory
 from ramble.memory.index import Summary
-from ramble.memory.ledger import MARKDOWN, OWNER, WAITING, WITHDRAWN
-from ramble.memory.names import note_key
+from ramble.memory.ledger import FORGOTTEN, MARKDOWN, OWNER, WAITING, WITHDRAWN
+from ramble.memory.names import is_neutral, neutral, note_key
 from ramble.text import one_line
-from route import OffRecord, Phrases
+from route import Cover, OffRecord, Phrases
 from route.commands import command
 from transcribe import Utterance, Vocabulary, sentences
 
@@ -37,8 +38,10 @@ class Notes:
     def __init__(self, memory: Memory, off_record: OffRecord) -> None:
         self._memory, self._off_record, self._phrases = memory, off_record, off_record.phrases
         self._versions: dict[tuple[str, str], dict[str, _Version]] = defaultdict(dict)  # By note and recording.
+        self._filed: dict[tuple[str, str], list[Summary]] = defaultdict(list)  # By note.
         for one in memory.index.summaries:
-            if one.kind == "text":
+            if one.kind == "text" and one.source != "typed":
+                self._filed[_note(one)].append(one)
                 ids, cut = set(one.ids.split()), len(one.contents) - 1
                 self._versions[_note(one)][one.id] = _Version(one.fingerprint.digest, ids, len(ids) - cut)
 
@@ -54,29 +57,58 @@ class Notes:
         ids = line_ids(ledger.id, [utterance for utterance, _ in self._sentences(recording)])
         return ledger if _fragments(ledger, set(ids)) else None
 
-    def read(self, ledger: Ledger, recording: Recording, vocabulary: Vocabulary) -> tuple[list[Line], str | None]:
-        """The lines to add to this ledger, and the recording that holds the note's other sentences."""
+    def read(
+        self, ledger: Ledger, recording: Recording, vocabulary: Vocabulary
+    ) -> tuple[Ledger, list[Line], dict[str, str]]:
+        """The ledger under a name that gives nothing away, the lines to add to it, and the facts to record."""
         marked = self._sentences(recording)
         said = [corrected(utterance, vocabulary) for utterance, _ in marked]
         ids = line_ids(ledger.id, said)
+        covers = self._off_record.covers([one.text for one in said])
+        returned, altered = self._erased(recording, said)
+        for index in altered:
+            if covers[index] is Cover.OPEN:
+                covers[index] = Cover.HELD
+        gone = {ids[index] for index in returned}
         routes = {line_id: route for line_id, (_, route) in zip(ids, marked, strict=True) if route}
-        lines = [
-            replace(line, route=routes[line.id], by=MARKDOWN) if line.route == WAITING and line.id in routes else line
-            for line in unrouted(ledger.id, said, self._off_record.covers([one.text for one in said]))
-            if line.id not in ledger.lines
-        ]
+        whole_note = []
+        for line in unrouted(ledger.id, said, covers):
+            if line.id in gone:
+                line = Line(line.id, 0, 0, FORGOTTEN, OWNER)
+            elif line.route == WAITING and line.id in routes:
+                line = replace(line, route=routes[line.id], by=MARKDOWN)
+            whole_note.append(line)
+        lines = [line for line in whole_note if line.id not in ledger.lines]
         if not recording.path:
-            return lines, None
+            return ledger, lines, {}
 
-        versions, continues = self._versions[_note(recording)], None
-        for other, version in versions.items():
+        note, facts = _note(recording), {}
+        for other, version in self._versions[note].items():
             # Ids stand in for the words, which may have been forgotten or never kept.
             had = {mine for mine, its in zip(ids, line_ids(other, said), strict=True) if its in version.ids}
             if other != ledger.id and had and 2 * len(had) >= version.size:
-                lines, continues = [line for line in lines if line.id not in had], other
-        whole = (ledger.lines.keys() & ids) | {line.id for line in lines}
-        versions[ledger.id] = _Version(recording.fingerprint.digest, whole, len(whole))
-        return [Line(one.id, 0, 0, WITHDRAWN, one.by) for one in _fragments(ledger, set(ids))] + lines, continues
+                lines, facts["continues"] = [line for line in lines if line.id not in had], other
+        own = (ledger.lines.keys() & ids) | {line.id for line in lines}
+        self._versions[note][ledger.id] = _Version(recording.fingerprint.digest, own, len(own))
+        if facts and own:
+            facts["order"] = " ".join(_with_neighbours(own, [line.id for line in whole_note]))
+
+        # A note keeps its neutral name when the words that called for one have been edited out.
+        secret = [Cover.PRIVATE if index in returned else cover for index, cover in enumerate(covers)]
+        ledger = safely_named(ledger, said, secret)
+        if not ledger.revisions and any(is_neutral(one.source) for one in self._filed.get(note, [])):
+            ledger = replace(ledger, source=neutral(ledger.source))
+        return ledger, [Line(one.id, 0, 0, WITHDRAWN, one.by) for one in _fragments(ledger, set(ids))] + lines, facts
+
+    def _erased(self, recording: Recording, said: list[Utterance]) -> tuple[set[int], set[int]]:
+        """Which sentences were erased from an earlier version of this note, and which stand in the place of one."""
+        returned: set[int] = set()
+        altered: set[int] = set()
+        if recording.path:
+            for note, versions in self._filed.items():
+                same, changed = erased.find(self._memory, versions, said, same_name=note == _note(recording))
+                returned, altered = returned | same, altered | changed
+        return returned, altered
 
     def _sentences(self, recording: Recording) -> list[tuple[Utterance, str | None]]:
         parts = _parts(recording.text or "", self._phrases, markdown=recording.path is not None)
@@ -91,6 +123,11 @@ class Notes:
 def _fragments(ledger: Ledger, ids: set[str]) -> list[Line]:
     """The lines of a shorter copy that are not among the longer one's ids."""
     return [line for line in ledger.utterances if line.id not in ids and line.by != OWNER]
+
+
+def _with_neighbours(wanted: set[str], ids: list[str]) -> list[str]:
+    """Enough of a note's order to tell, later, where each wanted sentence stood."""
+    return [one for index, one in enumerate(ids) if wanted.intersection(ids[max(index - 1, 0) : index + 2])]
 
 
 def _note(version: Recording | Summary) -> tuple[str, str]:

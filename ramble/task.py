@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from capture import Recording
-from ramble.memory import Ledger, Line
+from ramble.memory import Ledger, Line, names
 from ramble.memory.transcript import path_for
 from transcribe import Transcript
 
@@ -28,7 +28,9 @@ class Task:
 
     @property
     def name(self) -> str:
-        return str(self.recording.path if self.recording and self.recording.path else self.ledger.source)
+        if self.recording and self.recording.path:
+            return names.shown(self.recording.path, self.ledger.source)
+        return self.ledger.source
 
     @property
     def unheard(self) -> bool:

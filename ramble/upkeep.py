@@ -8,7 +8,7 @@ from ramble import audio, forgetting, held
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.intake import Intake
-from ramble.memory import Memory
+from ramble.memory import Memory, names
 from ramble.memory.sync import Deletions, Synced
 from ramble.memory.sync import sync as sync_clones
 from ramble.talk.sitting import is_take
@@ -24,7 +24,7 @@ def tidy(settings: Settings, memory: Memory, intake: Intake, problem: Callable[[
                 try:
                     _move(path, settings.archive / path.relative_to(settings.inbox))
                 except OSError as error:
-                    problem(f"{path} is filed, but cannot be archived: {error.strerror}.")
+                    problem(f"{names.shown(path, summary.source)} is filed, but cannot be archived: {error.strerror}.")
     held.tidy(memory)
     expire_audio(settings, memory)
 

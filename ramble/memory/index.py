@@ -12,7 +12,7 @@ from ramble.memory import transcript
 from ramble.memory.files import Files
 from ramble.memory.ledger import FORGOTTEN, OWNER, Ledger
 
-_CACHE = "index-6"
+_CACHE = "index-7"
 
 
 class Summary(NamedTuple):
@@ -28,6 +28,7 @@ class Summary(NamedTuple):
     corrected: bool = False
     ids: str = ""  # Of its utterances, with spaces between.
     forgotten: str = ""  # Likewise, of those that were forgotten.
+    erased: str = ""  # Those, and the held ones that were deleted.
     contents: tuple[Any, ...] = ()  # The fields of each fingerprint.
     revisions: tuple[Any, ...] = ()  # Of each: timestamp, id, action, and the id of the one it undoes.
     items: tuple[Any, ...] = ()  # Of each time one joined or left the list: timestamp, id, and the kind of change.
@@ -56,6 +57,7 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         corrected=ledger.kind != "note" and any(line.by == OWNER for line in ledger.utterances),
         ids=" ".join(ledger.lines),
         forgotten=" ".join(line.id for line in ledger.lines.values() if line.route == FORGOTTEN),
+        erased=" ".join(line.id for line in ledger.lines.values() if line.erased),
         held=len(ledger.held),
         contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
         revisions=tuple((r.at.timestamp(), r.id, r.action, r.facts.get("undoes")) for r in ledger.revisions),

@@ -47,6 +47,11 @@ class Line:
     def makes_item(self) -> bool:
         return self.route == "state" and not self.repeats
 
+    @property
+    def erased(self) -> bool:
+        """Its owner forgot it, or deleted it while it was held."""
+        return self.route == FORGOTTEN or (self.route == PRIVATE and self.by == OWNER)
+
     def reads_like(self, other: "Line") -> bool:
         """Whether the journal would show the two alike."""
         return (self.text, self.route, bool(self.repeats)) == (other.text, other.route, bool(other.repeats))

@@ -23,13 +23,22 @@ def neutral(source: str) -> str:
     return f"unnamed-{note_key(source)}{PurePath(source).suffix}"
 
 
+def is_neutral(source: str) -> bool:
+    return bool(_NEUTRAL.match(source))
+
+
+def shown(path: PurePath, source: str) -> str:
+    """A file's path for a message or a log: under a neutral name, if its words were filed under one."""
+    return str(path.with_name(neutral(path.name)) if is_neutral(source) else path)
+
+
 def gives_away(source: str, sentences: Iterable[str]) -> bool:
     """Whether a name is made of these words, as when a notes app names a file after its first line.
 
     It is if they hold half of its words, or two in a row that are not both short. Its last word may be cut off.
     """
     name = _words(_COPY_MARK.sub("", PurePath(source).stem.casefold()))
-    if source == "typed" or _NEUTRAL.match(source) or not name:
+    if source == "typed" or is_neutral(source) or not name:
         return False
     said = f" {' '.join(word for sentence in sentences for word in _words(sentence))} "
     # Scripts without spaces make one long word of a whole line.

@@ -4,6 +4,10 @@ import os
 
 import pytest
 
+from ramble import held
+from ramble.memory.check import check
+from ramble.memory.forget import forget
+
 TIDE, STAMPS = "The tide was out.", "Remind me to buy stamps."
 
 
@@ -101,3 +105,81 @@ def test_a_note_that_is_saved_in_mid_sentence_ends_as_if_it_had_come_whole(owner
     assert texts(owner) == sorted([*whole, "We sang."])
     assert owner.live() == [whole[1]]
     owner.ramble("check")
+
+
+SECRET = "Zebedee owes me for the horse."
+
+
+def save(owner, name, *sentences):
+    owner.drop(name, " ".join(sentences).encode())
+    said = []
+    assert not run(owner, said.append).problems
+    return said
+
+
+def forget_secret(owner):
+    (line,) = [line for ledger in owner.memory.ledgers() for line in ledger.utterances if line.text == SECRET]
+    forget(owner.memory, line.id)
+
+
+def on_file(owner):
+    return b"".join(owner.files().values())
+
+
+def held_texts(owner):
+    return [line.text for passage in held.passages(owner.memory) for line in passage.lines]
+
+
+@pytest.mark.parametrize("opening", [f"Off the record. {SECRET}", f"{SECRET} Keep that off the record."])
+def test_a_note_named_after_words_that_are_off_the_record_gets_a_neutral_name(owner, opening):
+    note = [opening, "Back on the record.", TIDE, STAMPS]
+    said = save(owner, "Zebedee owes me.txt", *note)
+    said += save(owner, "Zebedee owes me.txt", *note, "It rained.")
+    said += save(owner, "Zebedee owes me (1).txt", *note[1:], "It rained.", "We sang.")
+    os.utime(owner.drop("Zebedee owes me copy.txt", " ".join(note).encode()), (2e9, 2e9))
+    run(owner, said.append)
+    assert len({ledger.source for ledger in owner.memory.ledgers()}) == 1
+    assert [texts(owner).count(text) for text in (TIDE, STAMPS, "It rained.", "We sang.")] == [1] * 4
+    assert said and "Zebedee" not in "".join(said) + owner.git("log", "-p") and b"Zebedee" not in on_file(owner)
+
+
+@pytest.mark.parametrize(
+    "name, later",
+    [
+        ("day.txt", ["The tide was in.", SECRET, "It poured.", "We hummed."]),
+        ("renamed.txt", ["The tide was in.", SECRET, "It rained.", "We sang."]),
+    ],
+)
+def test_a_forgotten_sentence_does_not_return_with_a_later_version(owner, name, later):
+    save(owner, "day.txt", TIDE, SECRET, "It rained.", "We sang.")
+    forget_secret(owner)
+    save(owner, name, *later)
+    save(owner, name, "All else is new.", SECRET)
+    assert {"The tide was in.", "All else is new."} <= set(texts(owner))
+    assert b"Zebedee" not in on_file(owner) and not held_texts(owner) and not list(check(owner.memory))
+    save(owner, "unrelated.txt", "I met Ana.", SECRET)
+    assert SECRET in texts(owner)
+
+
+@pytest.mark.parametrize("place, added_later", [(0, False), (1, True), (2, False)])
+def test_a_sentence_in_the_place_of_a_forgotten_one_is_held(owner, place, added_later):
+    def note(sentence):
+        return [*[TIDE, STAMPS][:place], sentence, *[TIDE, STAMPS][place:]]
+
+    if added_later:
+        save(owner, "day.txt", TIDE, STAMPS)
+    save(owner, "day.txt", *note(SECRET))
+    forget_secret(owner)
+    altered = SECRET.replace("horse", "pony")
+    save(owner, "day.txt", *note(altered), "It rained.")
+    save(owner, "day.txt", *note(altered), "It rained.", "We sang.")
+    assert held_texts(owner) == [altered] and b"Zebedee" not in on_file(owner)
+    assert {"It rained.", "We sang."} <= set(texts(owner))
+
+
+def test_held_words_that_were_deleted_do_not_return(owner):
+    save(owner, "day.txt", SECRET, "Keep that off the record.")
+    (passage,) = held.passages(owner.memory)
+    held.delete(owner.memory, passage.ledger, passage.lines)
+    save(owner, "day.txt", TIDE, SECRET)
+    assert texts(owner) == [TIDE] and b"Zebedee" not in on_file(owner) and not held_texts(owner)
