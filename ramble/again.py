@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from ramble.lines import unheld
 from ramble.memory import Ledger, Line
-from ramble.memory.ledger import FORGOTTEN, HELD, MARKDOWN, OWNER, PRIVATE, ROUTES, WAITING, WITHDRAWN
+from ramble.memory.ledger import MARKDOWN, OWNER, ROUTES, Action, LineRoute
 from ramble.memory.state import State
 from route import Cover
 
@@ -16,14 +16,16 @@ _SLACK_S = 0.3  # Two hearings put the edge of a sentence this far apart.
 
 def resume_point(ledger: Ledger) -> tuple[float, list[Line], Cover]:
     """For a longer copy: where to listen from, the line that may have been cut, and how private that point is."""
-    lines = [line for line in ledger.lines.values() if line.route != WITHDRAWN] or list(ledger.lines.values())
+    lines = [line for line in ledger.lines.values() if line.route != LineRoute.WITHDRAWN] or list(ledger.lines.values())
     last = lines[-1]
     pause_before_s = min(last.start_s, (lines[-2].end_s + last.start_s) / 2) if len(lines) > 1 else 0.0
-    if last.route == PRIVATE and last.by == OWNER:  # It was held, and so is what follows.
+    if last.route == LineRoute.PRIVATE and last.by == OWNER:  # It was held, and so is what follows.
         return last.end_s, [], Cover.HELD
-    if last.route == PRIVATE:  # Heard again from its start, since the cut may have fallen in the phrase that ends it.
+    if (
+        last.route == LineRoute.PRIVATE
+    ):  # Heard again from its start, since the cut may have fallen in the phrase that ends it.
         return pause_before_s, [], Cover.PRIVATE
-    if last.route == HELD:
+    if last.route == LineRoute.HELD:
         return pause_before_s, [last], Cover.HELD
     if last.route not in ROUTES or last.by == OWNER:
         return last.end_s, [], Cover.OPEN
@@ -47,7 +49,11 @@ def superseding(
         if line.makes_item and line.id in split_from:
             line = replace(line, repeats=split_from[line.id])
         before = ledger.lines.get(line.id)
-        if before is None or before.route == WITHDRAWN or _differs(line := _respecting(before, line, state), before):
+        if (
+            before is None
+            or before.route == LineRoute.WITHDRAWN
+            or _differs(line := _respecting(before, line, state), before)
+        ):
             changed.append(line)
     return changed
 
@@ -55,21 +61,21 @@ def superseding(
 def not_held_twice(old: Sequence[Line], new: Sequence[Line]) -> list[Line]:
     """A second hearing holds only what the first one missed. The rest was filed, perhaps at its owner's word."""
     missed = {line.id for olds, news in _groups(old, new) if not olds for line in news}
-    return [unheld(line) if line.route == HELD and line.id not in missed else line for line in new]
+    return [unheld(line) if line.route == LineRoute.HELD and line.id not in missed else line for line in new]
 
 
 def last_filed(ledger: Ledger) -> list[Line]:
     """The lines that stand or, if the filing was undone, those that stood before. What is forgotten stays so."""
     lines = ledger.lines
-    if ledger.undone and (undos := [revision for revision in ledger.revisions if revision.action == "undo"]):
-        lines = ledger.before(undos[-1]) | {one.id: one for one in lines.values() if one.route == FORGOTTEN}
-    return [line for line in lines.values() if line.route != WITHDRAWN]
+    if ledger.undone and (undos := [revision for revision in ledger.revisions if revision.action == Action.UNDO]):
+        lines = ledger.before(undos[-1]) | {one.id: one for one in lines.values() if one.route == LineRoute.FORGOTTEN}
+    return [line for line in lines.values() if line.route != LineRoute.WITHDRAWN]
 
 
 def as_waiting(line: Line) -> Line:
     if not line.text or line.doubtful or line.by == MARKDOWN:
         return line
-    return replace(line, route=WAITING, closes=None, repeats=None, leans=None)
+    return replace(line, route=LineRoute.WAITING, closes=None, repeats=None, leans=None)
 
 
 def _groups(old: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
@@ -103,17 +109,19 @@ def _choose(olds: list[Line], news: list[Line], state: State) -> list[Line]:
     owners = any(line.by == OWNER or ((item := state.get(line.id)) and item.owners) for line in olds)
     if (
         not news
-        or any(line.route in (PRIVATE, FORGOTTEN) for line in olds)
+        or any(line.route in (LineRoute.PRIVATE, LineRoute.FORGOTTEN) for line in olds)
         or _words(olds) == _words(news)
         or (len(olds) + len(news) > 2 and (owners or len(items) > 1))
     ):
         return [as_waiting(line) for line in olds]
 
     heir = (items or olds)[0]
-    public = [line for line in news if line.route not in (PRIVATE, HELD)]
+    public = [line for line in news if line.route not in (LineRoute.PRIVATE, LineRoute.HELD)]
     best = max(public, key=lambda line: SequenceMatcher(None, heir.text, line.text).ratio(), default=None)
     gone = [
-        Line(line.id, line.start_s, line.end_s, WITHDRAWN, line.by) for line in olds if line is not heir or best is None
+        Line(line.id, line.start_s, line.end_s, LineRoute.WITHDRAWN, line.by)
+        for line in olds
+        if line is not heir or best is None
     ]
     return gone + [replace(line, id=heir.id) if line is best else line for line in news]
 

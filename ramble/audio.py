@@ -11,7 +11,7 @@ import platformdirs
 
 from ramble.errors import RambleError
 from ramble.memory.files import flush
-from ramble.memory.ledger import FORGOTTEN, PRIVATE, Line
+from ramble.memory.ledger import Line, LineRoute
 
 Span = tuple[float, float]
 _SILENCED = ".silenced.ogg"
@@ -75,7 +75,7 @@ def secret_spans(lines: Iterable[Line]) -> list[Span]:
     ordered = sorted((line for line in lines if line.end_s), key=lambda line: line.start_s)
     spans = []
     for index, line in enumerate(ordered):
-        if line.route in (PRIVATE, FORGOTTEN):
+        if line.route in (LineRoute.PRIVATE, LineRoute.FORGOTTEN):
             before = (ordered[index - 1].end_s + line.start_s) / 2 if index else 0.0
             after = (line.end_s + ordered[index + 1].start_s) / 2 if ordered[index + 1 :] else float("inf")
             spans.append((min(before, line.start_s), max(after, line.end_s)))

@@ -9,7 +9,7 @@ from ramble import again, audio, forgetting, held
 from ramble.lines import corrected, routed, safely_named, unrouted
 from ramble.memory import Draft, Item, Ledger, Line, Revision
 from ramble.memory.corrections import lessons, reopening
-from ramble.memory.ledger import FORGOTTEN, HELD, PRIVATE, WITHDRAWN, fingerprint_facts
+from ramble.memory.ledger import Action, LineRoute, fingerprint_facts
 from ramble.memory.names import is_neutral
 from ramble.notes import Notes
 from ramble.talk.sitting import Sitting, is_take, last_sentence, opens_with_scratch
@@ -45,11 +45,11 @@ class Clerk:
 
     def route(self, task: Task) -> None:
         """Decides a task's lines, and adds it to the batch."""
-        if task.ledger.waiting and task.action != "filed":
+        if task.ledger.waiting and task.action != Action.FILED:
             return  # Its first part has to be routed first.
         self._ahead = self._ahead or self._memory.draft()
         if task.recording and task.recording.text and (shorter := self._notes.cut_short(task.recording)):
-            task.ledger, task.action = shorter, "continued"
+            task.ledger, task.action = shorter, Action.CONTINUED
         if not self.no_router:
             try:
                 task.lines = self._decide(task, self._ahead)
@@ -67,7 +67,7 @@ class Clerk:
     def hold(self, task: Task) -> None:
         """Keeps a new transcript for a later run to route. Anything else that run will find by itself."""
         if not task.ledger.revisions and task not in self.batch:
-            task.action, task.facts = "heard", _heard_by(task)
+            task.action, task.facts = Action.HEARD, _heard_by(task)
             task.lines = self._fresh_lines(task)
             self.batch.append(task)
 
@@ -104,13 +104,13 @@ class Clerk:
     def _revise(self, draft: Draft, task: Task, prune: bool) -> Ledger:
         ledger, warnings = task.ledger, task.transcript.warnings if task.transcript else ()
         facts = task.facts
-        if task.scratches and task.action == "filed":
+        if task.scratches and task.action == Action.FILED:
             self._scratch(draft, task.scratches)
         if ledger.waiting:
             ledger, warnings = replace(ledger, revisions=()), ledger.revisions[0].warnings
         if not ledger.revisions:
             ledger, facts = replace(ledger, facts={**ledger.facts, **facts}), {}
-        prune = prune and task.action != "heard"
+        prune = prune and task.action != Action.HEARD
         return draft.revise(ledger, task.action, task.lines, facts=facts, warnings=warnings, prune=prune)
 
     def _decide(self, task: Task, ahead: Draft) -> list[Line]:
@@ -127,15 +127,15 @@ class Clerk:
 
         if task.released:
             return route(task.released)
-        if task.action == "filed":
+        if task.action == Action.FILED:
             return route(list(ledger.lines.values()) if ledger.waiting else self._fresh_lines(task))
-        if task.action == "continued" and not task.transcript:
+        if task.action == Action.CONTINUED and not task.transcript:
             return route(self._fresh_lines(task))
-        if task.action == "continued":
+        if task.action == Action.CONTINUED:
             _, old, start = again.resume_point(ledger)
             return again.superseding(ledger, old, self._fresh_lines(task, start), ahead.state, route)
         if task.transcript and not ledger.held:
-            standing = [line for line in ledger.lines.values() if line.route != WITHDRAWN]
+            standing = [line for line in ledger.lines.values() if line.route != LineRoute.WITHDRAWN]
             new = again.not_held_twice(standing, self._fresh_lines(task))
             return again.superseding(ledger, standing, new, ahead.state, route)
         old = again.last_filed(ledger)
@@ -144,19 +144,21 @@ class Clerk:
     def _items(self, task: Task, ahead: Draft) -> list[Item]:
         """What the recording may be talking about. A late one may ask for what has been done since."""
         # A handwritten task has no date, and is most likely newer than a recording that was filed before.
-        live = [item for item in ahead.state.live if item.since or task.action != "redo"]
+        live = [item for item in ahead.state.live if item.since or task.action != Action.REDO]
         done = self._memory.closed_after(task.ledger.recorded_at)
         return live + [item for item in done if not ahead.state.get(item.id)]
 
     def _warn_of_surprises(self, task: Task) -> None:
-        if any(line.route == PRIVATE for line in task.lines) and any(one.route == WITHDRAWN for one in task.lines):
-            spans = " and ".join(f"`ramble forget {line.id}`" for line in task.lines if line.route == PRIVATE)
+        if any(line.route == LineRoute.PRIVATE for line in task.lines) and any(
+            one.route == LineRoute.WITHDRAWN for one in task.lines
+        ):
+            spans = " and ".join(f"`ramble forget {line.id}`" for line in task.lines if line.route == LineRoute.PRIVATE)
             self._bench.warn(f"{task.name}: words now heard as off the record were filed before. Remove them: {spans}.")
         if earlier := task.facts.get("continues"):
             self._bench.warn(f"{task.name}: only its new sentences are filed. The others are in {earlier}.")
         first = (
             task.lines
-            and task.action == "filed"
+            and task.action == Action.FILED
             and not task.released
             and command(task.lines[0].text, self._settings.phrases)
         )
@@ -179,7 +181,7 @@ class Clerk:
     def _fresh_lines(self, task: Task, start: Cover = Cover.OPEN) -> list[Line]:
         if heard := task.transcript:
             said = heard.utterances
-            earlier = self._sitting.before(task.ledger) if task.action in ("filed", "heard") else None
+            earlier = self._sitting.before(task.ledger) if task.action in (Action.FILED, Action.HEARD) else None
             if earlier and earlier.ends_private:
                 start = Cover.HELD
                 said = said or (Utterance(0, heard.duration_s, "", doubtful=True),)  # So that the sound is held.
@@ -189,7 +191,7 @@ class Clerk:
             elif (
                 earlier
                 and self._ahead
-                and task.action == "filed"
+                and task.action == Action.FILED
                 and opens_with_scratch((one.text for one in said), self._settings.phrases)
                 and (scratched := self._scratch(self._ahead, earlier.path))
             ):
@@ -212,8 +214,10 @@ class Clerk:
             return []
         take = draft.ledgers.get(path) or self._memory.ledger(path)
         if lines := last_sentence(take):
-            gone = [Line(one.id, one.start_s, one.end_s, "discard", "command", one.text, one.heard) for one in lines]
-            draft.revise(take, "fix", gone, [change for one in lines for change in reopening(draft, take, one)])
+            gone = [
+                Line(one.id, one.start_s, one.end_s, LineRoute.DISCARD, "command", one.text, one.heard) for one in lines
+            ]
+            draft.revise(take, Action.FIX, gone, [change for one in lines for change in reopening(draft, take, one)])
         return lines
 
     @cached_property
@@ -254,11 +258,11 @@ class Clerk:
     def _keep_audio(self, task: Task) -> bool:
         ledger = task.ledger
         lines = (ledger.lines | {line.id: line for line in task.lines}).values()
-        spans, holding = audio.secret_spans(lines), any(line.route == HELD for line in lines)
+        spans, holding = audio.secret_spans(lines), any(line.route == LineRoute.HELD for line in lines)
         source = task.recording and task.audio
         if not (task.recording and source) or (not ledger.revisions and audio.find(ledger.id)):
             # A copy that is already there may have been silenced through another repository.
-            if any(line.route in (PRIVATE, FORGOTTEN) for line in task.lines):
+            if any(line.route in (LineRoute.PRIVATE, LineRoute.FORGOTTEN) for line in task.lines):
                 audio.silence(ledger.id, spans)
             if holding:
                 audio.move(ledger.id, held=True)
@@ -274,7 +278,7 @@ class Clerk:
 
 def _heard_by(task: Task) -> dict[str, str]:
     facts: dict[str, str] = {}
-    if task.action == "continued" and task.recording:
+    if task.action == Action.CONTINUED and task.recording:
         facts |= fingerprint_facts(task.recording.fingerprint)
     if heard := task.transcript:
         facts |= {"seconds": f"{heard.duration_s:.1f}", "whisper": heard.model, "device": heard.device}
@@ -287,7 +291,7 @@ def _changes_nothing(task: Task) -> bool:
     same_facts = all(
         task.facts.get(key, task.ledger.fact(key)) == task.ledger.fact(key) for key in ("fallback", "whisper")
     )
-    return task.action == "redo" and not task.lines and same_facts
+    return task.action == Action.REDO and not task.lines and same_facts
 
 
 def _day_ends(task: Task, following: Task) -> bool:

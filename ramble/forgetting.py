@@ -9,7 +9,7 @@ from ramble.errors import RambleError
 from ramble.intake import Intake
 from ramble.memory import Ledger, Line, Memory
 from ramble.memory.forget import Forgotten, forget
-from ramble.memory.ledger import FORGOTTEN, PRIVATE
+from ramble.memory.ledger import LineRoute
 from ramble.memory.purge import purge, remains
 
 
@@ -48,7 +48,7 @@ def _silence(ledger: Ledger) -> None:
     """This machine may have filed the audio under the id of any of its copies."""
     lines = ledger.lines.values()
     for copy in ledger.fingerprints:
-        if any(line.route not in (FORGOTTEN, PRIVATE) for line in lines):
+        if any(line.route not in (LineRoute.FORGOTTEN, LineRoute.PRIVATE) for line in lines):
             audio.silence(copy.digest[:12], audio.secret_spans(lines))
         else:
             audio.delete(copy.digest[:12])

@@ -13,7 +13,7 @@ from ramble import audio
 from ramble.errors import RambleError
 from ramble.memory import Ledger, Line, Memory
 from ramble.memory.files import flush
-from ramble.memory.ledger import HELD, OWNER, PRIVATE
+from ramble.memory.ledger import OWNER, Action, LineRoute
 from ramble.text import count
 
 _SPOKEN = ("text", "heard", "doubtful")
@@ -36,7 +36,7 @@ class _Kept:
 
 def keep(memory: Memory, ledger: Ledger, digest: str, lines: Iterable[Line]) -> None:
     """With the lock held, and before the transcript is written."""
-    if new := {line.id: {key: getattr(line, key) for key in _SPOKEN} for line in lines if line.route == HELD}:
+    if new := {line.id: {key: getattr(line, key) for key in _SPOKEN} for line in lines if line.route == LineRoute.HELD}:
         path = _path(memory, ledger)
         old = _read(path).words if path.exists() else {}
         _write(path, _Kept(str(memory.root.resolve()), digest, new | old))
@@ -74,12 +74,12 @@ def delete(memory: Memory, ledger: Ledger, lines: Sequence[Line]) -> Ledger:
         with memory.writing() as draft:
             ledger = memory.ledger(ledger.path)
             ids = {line.id for line in lines}
-            gone = [replace(line, route=PRIVATE, by=OWNER) for line in ledger.held if line.id in ids]
+            gone = [replace(line, route=LineRoute.PRIVATE, by=OWNER) for line in ledger.held if line.id in ids]
             if ledger.waiting:
                 raise RambleError(f"{ledger.source} has not been routed. Run `ramble run`, then try again.")
             if not gone:
                 raise RambleError("That is no longer held, so nothing changed.")
-            ledger = draft.revise(ledger, "fix", gone)
+            ledger = draft.revise(ledger, Action.FIX, gone)
         tidy(memory)
     return ledger
 

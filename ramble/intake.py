@@ -12,6 +12,7 @@ from ramble import audio
 from ramble.dibs import Dibs
 from ramble.memory import Memory
 from ramble.memory.index import Summary
+from ramble.memory.ledger import Action
 from ramble.memory.names import note_key, shown
 from ramble.task import Task
 
@@ -99,7 +100,7 @@ class Intake:
         if recording.text is None and recording.path:
             for summary in alike:
                 if summary.ids and summary.kind == "audio" and extends(recording.path, summary.fingerprint):
-                    task.ledger, task.action = self._memory.ledger(summary.path), "continued"
+                    task.ledger, task.action = self._memory.ledger(summary.path), Action.CONTINUED
         return task
 
     def let_go(self, task: Task, cause: str | None = None) -> None:

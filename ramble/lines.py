@@ -8,7 +8,7 @@ from itertools import groupby
 
 from ramble.memory import Item, Ledger, Line, names
 from ramble.memory.fields import make_id
-from ramble.memory.ledger import BLANKED, FORGOTTEN, HELD, PRIVATE, WAITING
+from ramble.memory.ledger import BLANKED, LineRoute
 from ramble.text import one_line
 from route import Cover, Memo, Phrases, Route, Router, Said, decide, one_item_each
 from transcribe import Utterance, Vocabulary
@@ -40,9 +40,9 @@ def unrouted(recording_id: str, utterances: Sequence[Utterance], covers: Sequenc
     ):
         group = [_line(line_id, utterance) for _, line_id, utterance in run]
         if cover is Cover.PRIVATE:
-            line_id = make_id(recording_id, PRIVATE, group[0].start_s, len(lines))
-            group = [Line(line_id, group[0].start_s, group[-1].end_s, PRIVATE, "command")]
-        lines += [replace(line, route=HELD, by="command") for line in group] if cover is Cover.HELD else group
+            line_id = make_id(recording_id, LineRoute.PRIVATE, group[0].start_s, len(lines))
+            group = [Line(line_id, group[0].start_s, group[-1].end_s, LineRoute.PRIVATE, "command")]
+        lines += [replace(line, route=LineRoute.HELD, by="command") for line in group] if cover is Cover.HELD else group
     return lines
 
 
@@ -60,7 +60,7 @@ def unheld(line: Line) -> Line:
 
 
 def _line(line_id: str, said: Utterance) -> Line:
-    route, by = ("discard", "whisper") if said.doubtful else (WAITING, "none")
+    route, by = (LineRoute.DISCARD, "whisper") if said.doubtful else (LineRoute.WAITING, "none")
     span = round(said.start_s, 2), round(said.end_s, 2)
     return Line(
         line_id, *span, route, by, one_line(said.text), said.heard and one_line(said.heard), None, said.doubtful
@@ -78,8 +78,14 @@ def routed(
     """The same lines, with a decision for each that was waiting."""
     by_id = {line.id: line for line in lines}
     # A line that has lost its words keeps its place, or "scratch that" would fall on the one before it.
-    blank = {line.id for line in lines if not line.text and not line.doubtful and line.route in (FORGOTTEN, "discard")}
-    said = [Said(line.id, line.text or BLANKED) for line in lines if line.route == WAITING or line.id in blank]
+    blank = {
+        line.id
+        for line in lines
+        if not line.text and not line.doubtful and line.route in (LineRoute.FORGOTTEN, LineRoute.DISCARD)
+    }
+    said = [
+        Said(line.id, line.text or BLANKED) for line in lines if line.route == LineRoute.WAITING or line.id in blank
+    ]
     items = [item for item in items if item.id not in by_id]
     # A memo that arrives late cannot have finished what was opened, or said to be open, after it.
     newer = {item.id for item in items if item.last_mentioned and item.last_mentioned > spoken_at}
@@ -89,7 +95,7 @@ def routed(
         if said[index].id not in blank:
             by_id[said[index].id] = replace(
                 by_id[said[index].id],
-                route=decision.route.value,
+                route=LineRoute(decision.route.value),
                 by=decision.by,
                 confidence=None if decision.confidence is None else round(decision.confidence, 2),
                 closes=None if decision.closes in newer | blank else decision.closes,

@@ -11,7 +11,7 @@ from ramble import erased
 from ramble.lines import corrected, line_ids, safely_named, unrouted
 from ramble.memory import Ledger, Line, Memory
 from ramble.memory.index import Summary
-from ramble.memory.ledger import FORGOTTEN, MARKDOWN, OWNER, WAITING, WITHDRAWN
+from ramble.memory.ledger import MARKDOWN, OWNER, LineRoute
 from ramble.memory.names import is_neutral, neutral, note_key
 from ramble.text import one_line
 from route import Cover, OffRecord, Phrases
@@ -74,8 +74,8 @@ class Notes:
         whole_note = []
         for line in unrouted(ledger.id, said, covers):
             if line.id in gone:
-                line = Line(line.id, 0, 0, FORGOTTEN, OWNER)
-            elif line.route == WAITING and line.id in routes:
+                line = Line(line.id, 0, 0, LineRoute.FORGOTTEN, OWNER)
+            elif line.route == LineRoute.WAITING and line.id in routes:
                 line = replace(line, route=routes[line.id], by=MARKDOWN)
             whole_note.append(line)
         lines = [line for line in whole_note if line.id not in ledger.lines]
@@ -98,7 +98,11 @@ class Notes:
         ledger = safely_named(ledger, said, secret)
         if not ledger.revisions and any(is_neutral(one.source) for one in self._filed.get(note, [])):
             ledger = replace(ledger, source=neutral(ledger.source))
-        return ledger, [Line(one.id, 0, 0, WITHDRAWN, one.by) for one in _fragments(ledger, set(ids))] + lines, facts
+        return (
+            ledger,
+            [Line(one.id, 0, 0, LineRoute.WITHDRAWN, one.by) for one in _fragments(ledger, set(ids))] + lines,
+            facts,
+        )
 
     def _erased(self, recording: Recording, said: list[Utterance]) -> tuple[set[int], set[int]]:
         """Which sentences were erased from an earlier version of this note, and which stand in the place of one."""
@@ -110,7 +114,7 @@ class Notes:
                 returned, altered = returned | same, altered | changed
         return returned, altered
 
-    def _sentences(self, recording: Recording) -> list[tuple[Utterance, str | None]]:
+    def _sentences(self, recording: Recording) -> list[tuple[Utterance, LineRoute | None]]:
         parts = _parts(recording.text or "", self._phrases, markdown=recording.path is not None)
         return [
             (Utterance(0, 0, typed), route)
@@ -134,10 +138,10 @@ def _note(version: Recording | Summary) -> tuple[str, str]:
     return version.folder, note_key(version.source)
 
 
-def _parts(text: str, phrases: Phrases, markdown: bool) -> Iterator[tuple[str, str | None]]:
+def _parts(text: str, phrases: Phrases, markdown: bool) -> Iterator[tuple[str, LineRoute | None]]:
     """Stretches that no sentence runs across, each with the route that a file's Markdown gives it, if any."""
     if markdown and (front := _FRONT_MATTER.match(text)):
-        yield front[1], "discard"
+        yield front[1], LineRoute.DISCARD
         text = text[front.end() :]
     block: list[str] = []
     route = None
@@ -149,7 +153,7 @@ def _parts(text: str, phrases: Phrases, markdown: bool) -> Iterator[tuple[str, s
             block, route = [], None
         if marker and markdown:
             line = line[marker.end() :]
-            route = "journal" if marker["heading"] or marker["box"] in ("x", "X") else None
+            route = LineRoute.JOURNAL if marker["heading"] or marker["box"] in ("x", "X") else None
         block += [line] if line.strip() else []
     yield "\n".join(block), route
 

@@ -17,8 +17,8 @@ from ramble.errors import RambleError, UsageError
 from ramble.health import RunRecord
 from ramble.intake import Intake
 from ramble.lines import unheld
-from ramble.memory import Ledger, Line
-from ramble.memory.ledger import OWNER
+from ramble.memory import Ledger, Line, LineRoute
+from ramble.memory.ledger import OWNER, Action
 from ramble.report import Observer, Report
 from ramble.task import Task
 from ramble.text import count, one_line
@@ -101,7 +101,7 @@ class Pipeline(Workbench):
         upkeep.expire_audio(self.settings, self.memory)
         return Filed(self.memory.ledger(summary.path), tuple(problems))
 
-    def file_held(self, ledger: Ledger, lines: Sequence[Line], route: str | None = None) -> Filed:
+    def file_held(self, ledger: Ledger, lines: Sequence[Line], route: LineRoute | None = None) -> Filed:
         """Files held lines, given with their words: where the router sends them, or else to this route."""
         ledger = self.memory.ledger(ledger.path)
         if not {line.id for line in lines} <= {line.id for line in ledger.held}:
@@ -267,7 +267,7 @@ class _Run:
         filed_meanwhile = task.recording and self._bench.memory.index.find(task.recording.fingerprint.digest)
         if filed_meanwhile or (task.ledger.revisions and self._clerk.no_router):
             return None
-        start_s = again.resume_point(task.ledger)[0] if task.action == "continued" else 0.0
+        start_s = again.resume_point(task.ledger)[0] if task.action == Action.CONTINUED else 0.0
         return self._bench.job(task.audio, urgent=task.urgent, start_s=start_s)
 
     def _drop(self, task: Task, cause: str | None) -> None:

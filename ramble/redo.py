@@ -5,6 +5,7 @@ from datetime import datetime
 
 from ramble import audio
 from ramble.memory import Ledger, lookup
+from ramble.memory.ledger import Action
 from ramble.task import Task
 from ramble.workbench import Workbench
 
@@ -35,7 +36,7 @@ def tasks_for(
         copy = audio.find(ledger.id) if hear else None
         if hear and not copy:
             bench.warn(f"{ledger.source}: this machine has no copy of the audio, so it is only routed again.")
-        tasks.append(Task(ledger, "redo", audio=copy, size=copy.stat().st_size if copy else 0))
+        tasks.append(Task(ledger, Action.REDO, audio=copy, size=copy.stat().st_size if copy else 0))
     return tasks
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from capture import Recording
-from ramble.memory import Ledger, Line, names
+from ramble.memory import Action, Ledger, Line, names
 from ramble.memory.transcript import path_for
 from transcribe import Transcript
 
@@ -12,7 +12,7 @@ from transcribe import Transcript
 @dataclass(eq=False)
 class Task:
     ledger: Ledger  # As it stood when the task was made. A new recording's has no revisions.
-    action: str = "filed"  # Or "continued", or "redo".
+    action: Action = Action.FILED
     recording: Recording | None = None  # New content, to be copied.
     audio: Path | None = None  # What Whisper is to hear.
     size: int = 0

@@ -14,7 +14,7 @@ def utterance_record(ledger: Ledger, line: Line) -> dict[str, Any]:
         "start": line.start_s,
         "end": line.end_s,
         "text": line.text,
-        "route": line.route,
+        "route": str(line.route),
         "by": line.by,
         "doubtful": line.doubtful,
         "confidence": line.confidence,

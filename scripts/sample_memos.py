@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from capture import Fingerprint
-from ramble.memory import Draft, Ledger, Line, Memory
+from ramble.memory import Action, Draft, Ledger, Line, Memory
 from ramble.memory.fields import make_id
 from ramble.memory.transcript import path_for
 
@@ -25,7 +25,7 @@ def draft_memo(draft: Draft, at: datetime, sentences: Sequence[Sentence], kind: 
         span = number * SENTENCE_S, (number + 1) * SENTENCE_S - 0.5
         fields = {"route": "journal", "by": "embedded", "confidence": 0.95} | fields
         lines.append(Line(make_id(digest, number), *span, text=text, **fields))
-    return draft.revise(ledger, "filed", lines, prune=True)
+    return draft.revise(ledger, Action.FILED, lines, prune=True)
 
 
 def file_memo(memory: Memory, at: datetime | str, *sentences: Sentence, kind: str = "audio") -> Ledger:

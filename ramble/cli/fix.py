@@ -22,7 +22,7 @@ def fix(
 ) -> None:
     """Send an utterance elsewhere. The routers learn from it."""
     from ramble.memory import corrections, lookup
-    from ramble.memory.ledger import HELD, ROUTES
+    from ramble.memory.ledger import ROUTES, LineRoute
 
     if route.lower() not in (*ROUTES, *_ON_HELD):
         raise UsageError(f"There is no route called {route!r}. Use journal, state or discard.")
@@ -31,13 +31,14 @@ def fix(
         if route in _ON_HELD and lookup.recordings(memory, utterance):
             return _rule_on_held(flags, memory, lookup.recording(memory, utterance), None, route)
         ledger, line = lookup.utterance(memory, utterance)
-        if route in _ON_HELD or line.route == HELD:
+        if route in _ON_HELD or line.route == LineRoute.HELD:
             return _rule_on_held(flags, memory, ledger, None if route in _ON_HELD else line, route)
-        say_revision(corrections.fix(memory, utterance, route).revisions[-1])
+        say_revision(corrections.fix(memory, utterance, LineRoute(route)).revisions[-1])
 
 
 def _rule_on_held(flags: Flags, memory: "Memory", ledger: "Ledger", only: "Line | None", route: str) -> None:
     from ramble import held
+    from ramble.memory import LineRoute
     from ramble.pipeline import Pipeline
 
     if not ledger.held:
@@ -48,7 +49,7 @@ def _rule_on_held(flags: Flags, memory: "Memory", ledger: "Ledger", only: "Line 
         raise RambleError("The held words are not on this machine. File them on the one that heard them.")
     lines = [line for line in passage.lines if not only or line.id == only.id]
     with Pipeline(flags.settings(), warn) as pipeline:
-        filed = pipeline.file_held(ledger, lines, route if only and lines[0].text else None)
+        filed = pipeline.file_held(ledger, lines, LineRoute(route) if only and lines[0].text else None)
     say_revision(filed.revision)
     if filed.problems:
         raise typer.Exit(1)

@@ -9,13 +9,13 @@ from ramble.memory import edits
 from ramble.memory.corrections import new_note
 from ramble.memory.fields import make_id
 from ramble.memory.index import Summary
-from ramble.memory.ledger import OWNER, Change, Ledger, Line, item_words
+from ramble.memory.ledger import OWNER, Action, Change, Ledger, Line, LineRoute, item_words
 from ramble.memory.state import Item, State
 from ramble.memory.store import STATE, Memory
 from ramble.text import one_line
 
-_FILINGS = ("filed", "continued")
-_NO_NEWS = ("heard", "pin", "keep", "close", "sync")
+_FILINGS = (Action.FILED, Action.CONTINUED)
+_NO_NEWS = (Action.HEARD, Action.PIN, Action.KEEP, Action.CLOSE, Action.SYNC)
 
 
 @dataclass(frozen=True)
@@ -50,17 +50,17 @@ def close(memory: Memory, note: str = "") -> Closed:
             if not (changes or news) and words in ("", *(line.text for line in (last.utterances if last else []))):
                 return Closed(None, edited)
             ledger = new_note("close")
-            lines = [Line(make_id(ledger.id, words), 0, 0, "journal", OWNER, words)] if words else []
+            lines = [Line(make_id(ledger.id, words), 0, 0, LineRoute.JOURNAL, OWNER, words)] if words else []
             facts = _counts(memory, news, since) | {"live": str(len(draft.state.live))}
-            return Closed(draft.revise(ledger, "close", lines, changes, facts=facts), edited)
+            return Closed(draft.revise(ledger, Action.CLOSE, lines, changes, facts=facts), edited)
 
 
 def handoffs(memory: Memory, *, with_note: bool = False) -> Iterator[Ledger]:
     """The closes so far, latest first."""
     for summary in reversed(memory.index.summaries):
-        if summary.revisions[0][2] == "close" and (summary.ids or not with_note):
+        if summary.revisions[0][2] == Action.CLOSE and (summary.ids or not with_note):
             ledger = memory.ledger(summary.path)
-            if not with_note or any(line.route != "discard" for line in ledger.utterances):
+            if not with_note or any(line.route != LineRoute.DISCARD for line in ledger.utterances):
                 yield ledger
 
 

@@ -8,13 +8,13 @@ from capture import Fingerprint
 from ramble.errors import RambleError
 from ramble.memory import lookup
 from ramble.memory.draft import Draft, mention
-from ramble.memory.ledger import FORGOTTEN, HELD, OWNER, PRIVATE, ROUTES, WITHDRAWN, Change, Ledger, Line, Revision
+from ramble.memory.ledger import OWNER, ROUTES, Action, Change, Ledger, Line, LineRoute, Revision
 from ramble.memory.state import Item, State
 from ramble.memory.store import Memory
 from ramble.memory.transcript import path_for
 
 LESSONS = 500  # The latest so many corrections teach the routers.
-_NOT_UNDONE = ("heard", "undo", "close", "sync")
+_NOT_UNDONE = (Action.HEARD, Action.UNDO, Action.CLOSE, Action.SYNC)
 
 
 def new_note(source: str) -> Ledger:
@@ -31,15 +31,17 @@ def reopening(draft: Draft, ledger: Ledger, line: Line) -> list[Change]:
     return [Change("reopened", item) for item in closed[-1:] if not draft.state.get(item.id)]
 
 
-def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False) -> Ledger:
+def fix(memory: Memory, utterance_id: str, route: LineRoute, *, confirm: bool = False) -> Ledger:
     """Gives an utterance exactly this route: it no longer closes or repeats an item, unless `confirm` says it does."""
     with memory.writing() as draft:
         ledger, old = lookup.utterance(memory, utterance_id)
         if old.route not in ROUTES:
             raise RambleError(f"{old.id} is {old.route}, so it has no route to correct.")
-        if not old.text and route != "discard":
+        if not old.text and route != LineRoute.DISCARD:
             raise RambleError(f"The words of {old.id} were not kept. Give them to `ramble add` instead.")
-        line = replace(old, route=route, by=OWNER, confidence=None, doubtful=old.doubtful and route == "discard")
+        line = replace(
+            old, route=route, by=OWNER, confidence=None, doubtful=old.doubtful and route == LineRoute.DISCARD
+        )
         changes = []
         if not confirm:
             line = replace(line, closes=None, repeats=None)
@@ -50,12 +52,14 @@ def fix(memory: Memory, utterance_id: str, route: str, *, confirm: bool = False)
             elif line.makes_item and not was_item and len(draft.state.live) >= memory.ceiling:
                 # Counted as mentioned today, or the next filing would move it out again.
                 changes.append(Change("opened", Item(line.id, "", ledger.recorded_at, _now())))
-        return draft.revise(ledger, "fix", [line], changes)
+        return draft.revise(ledger, Action.FIX, [line], changes)
 
 
 def done(memory: Memory, wanted: str) -> Ledger:
     with memory.writing() as draft:
-        return draft.revise(new_note("done"), "done", changes=[Change("closed", lookup.item(draft.state.live, wanted))])
+        return draft.revise(
+            new_note("done"), Action.DONE, changes=[Change("closed", lookup.item(draft.state.live, wanted))]
+        )
 
 
 def pin(memory: Memory, wanted: str, pinned: bool) -> Item:
@@ -63,7 +67,7 @@ def pin(memory: Memory, wanted: str, pinned: bool) -> Item:
         item = lookup.item(draft.state.live, wanted)
         if item.since and item.pinned != pinned:
             draft.revise(
-                new_note("pin"), "pin", changes=[Change("pinned" if pinned else "unpinned", Item(item.id, ""))]
+                new_note("pin"), Action.PIN, changes=[Change("pinned" if pinned else "unpinned", Item(item.id, ""))]
             )
         return item
 
@@ -72,23 +76,24 @@ def keep(memory: Memory, wanted: str) -> None:
     """Counts an item as mentioned today."""
     with memory.writing() as draft:
         if changes := mention(lookup.item(draft.state.live, wanted), _now()):
-            draft.revise(new_note("keep"), "keep", changes=changes)
+            draft.revise(new_note("keep"), Action.KEEP, changes=changes)
 
 
 def undo(memory: Memory, recording: str | None = None) -> Ledger:
     """Takes back the latest filing or correction that still stands, of all or of one recording."""
     with memory.writing() as draft:
         ledger, revision = _latest(memory, recording)
-        if revision.action == "forget":
+        if revision.action == Action.FORGET:
             raise RambleError("The last change was `forget`, which cannot be undone. `undo RECORDING` goes past it.")
-        before = {line.id: line for line in ledger.before(revision).values() if line.route != HELD}
+        before = {line.id: line for line in ledger.before(revision).values() if line.route != LineRoute.HELD}
         lines = [
-            before.get(line.id) or replace(line, route=WITHDRAWN, closes=None, repeats=None)
+            before.get(line.id) or replace(line, route=LineRoute.WITHDRAWN, closes=None, repeats=None)
             for line in revision.lines
-            if line.route not in (PRIVATE, HELD) and ledger.lines[line.id].route != FORGOTTEN
+            if line.route not in (LineRoute.PRIVATE, LineRoute.HELD)
+            and ledger.lines[line.id].route != LineRoute.FORGOTTEN
         ]
         changes = [back for change in reversed(revision.changes) for back in _inverse(change, revision, draft)]
-        return draft.revise(ledger, "undo", lines, changes, facts={"undoes": revision.id}, derive=False)
+        return draft.revise(ledger, Action.UNDO, lines, changes, facts={"undoes": revision.id}, derive=False)
 
 
 def lessons(memory: Memory) -> list[Line]:
@@ -115,7 +120,7 @@ def _latest(memory: Memory, recording: str | None) -> tuple[Ledger, Revision]:
         for summary in memory.index.summaries
         if only in (None, summary.path)
         for at, revision_id, action, _ in summary.revisions
-        if action not in _NOT_UNDONE and not (only and action == "forget")
+        if action not in _NOT_UNDONE and not (only and action == Action.FORGET)
         if all(revision_id != undoes for *_, undoes in summary.revisions)
     ]
     if not standing:

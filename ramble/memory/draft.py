@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ramble.memory.fields import make_id
-from ramble.memory.ledger import HELD, Change, Ledger, Line, Revision, item_words
+from ramble.memory.ledger import Action, Change, Ledger, Line, LineRoute, Revision, item_words
 from ramble.memory.state import Item, State
 
 
@@ -52,7 +52,7 @@ class Draft:
     def revise(
         self,
         ledger: Ledger,
-        action: str,
+        action: Action,
         lines: Sequence[Line] = (),
         changes: Iterable[Change] = (),
         *,
@@ -79,7 +79,7 @@ class Draft:
 
         at = datetime.now().astimezone()
         # Two clones that file a recording alike give it the same entry.
-        seed = (ledger.id, action, *((line.id, line.route) for line in lines), at if ledger.revisions else "")
+        seed = (ledger.id, action, *((line.id, str(line.route)) for line in lines), at if ledger.revisions else "")
         revision = Revision(make_id(*seed), action, at, (*lines,), (*made,), dict(facts or {}), (*warnings,))
         self.ledgers[ledger.path] = replace(ledger, revisions=(*ledger.revisions, revision))
         return self.ledgers[ledger.path]
@@ -91,7 +91,7 @@ class Draft:
         return [Change("pruned", item) for item in over]
 
     def _as_stored(self, line: Line) -> Line:
-        wordless = line.route == HELD or (line.route == "discard" and not self._keep_discards)
+        wordless = line.route == LineRoute.HELD or (line.route == LineRoute.DISCARD and not self._keep_discards)
         return replace(line, text="", heard=None) if wordless else line
 
     def _own_item(self, ledger: Ledger, line: Line, lines: Mapping[str, Line]) -> list[Change]:

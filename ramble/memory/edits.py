@@ -1,16 +1,11 @@
 """What the owner has changed by hand and not committed, and whether it did more than add to the end."""
 
-from ramble.memory.files import lines_of
+from ramble.memory.files import plain_lines
 from ramble.memory.git import Git
 
 ACTION = "edits"
 MESSAGE = "Keep what was edited by hand"
 APPEND_ONLY = ("journal", "transcripts")
-
-
-def plain_lines(text: str) -> list[str]:
-    """Without a BOM or line endings, which editors and git both change unasked."""
-    return [line.rstrip("\r\n") for line in lines_of(text.removeprefix("\ufeff"))]
 
 
 def only_appends(old: str, new: str) -> bool:

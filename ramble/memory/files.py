@@ -12,6 +12,19 @@ from typing import Any
 
 from ramble.errors import RambleError
 
+_BOM = "\ufeff"
+
+
+def split_bom(text: str) -> tuple[str, str]:
+    """The byte order mark that some editors put first, or "", and the text after it."""
+    body = text.removeprefix(_BOM)
+    return _BOM if body != text else "", body
+
+
+def plain_lines(text: str) -> list[str]:
+    """Without a BOM or line endings, which editors and git both change unasked."""
+    return [line.rstrip("\r\n") for line in lines_of(split_bom(text)[1])]
+
 
 def lines_of(text: str) -> list[str]:
     """Lines with their endings. Unlike `splitlines`, this ends a line only where an editor would."""
@@ -24,7 +37,7 @@ def newline_of(text: str) -> str:
 
 def appended(text: str, addition: str) -> str:
     """`text` untouched, then `addition` on a new line with the same line endings."""
-    unfinished = text.lstrip("\ufeff") and not text.endswith(("\n", "\r"))
+    unfinished = split_bom(text)[1] and not text.endswith(("\n", "\r"))
     return text + ("\n" + addition if unfinished else addition).replace("\n", newline_of(text))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ramble.errors import RambleError
 from ramble.memory import journal, lookup, names, passages
-from ramble.memory.ledger import BLANKED, FORGOTTEN, OWNER, PRIVATE, WITHDRAWN, Ledger, Line
+from ramble.memory.ledger import BLANKED, OWNER, Action, Ledger, Line, LineRoute
 from ramble.memory.scrub import Secret
 from ramble.memory.store import Memory
 from ramble.text import escape
@@ -24,20 +24,22 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
         with memory.writing() as draft:
             ledger, lines = _find(memory, wanted)
             secret = Secret.of(ledger, {line.id for line in lines})
-            replaced = [ledger.lines[one] for one, _ in sorted(secret.earlier) if ledger.lines[one].route == WITHDRAWN]
+            replaced = [
+                ledger.lines[one] for one, _ in sorted(secret.earlier) if ledger.lines[one].route == LineRoute.WITHDRAWN
+            ]
             for version in _versions(memory, ledger):
                 going = (lines + replaced if version.path == ledger.path else []) + _cut_off(version, secret)
-                gone = {line.id: Line(line.id, line.start_s, line.end_s, FORGOTTEN, OWNER) for line in going}
+                gone = {line.id: Line(line.id, line.start_s, line.end_s, LineRoute.FORGOTTEN, OWNER) for line in going}
                 if gone:
                     memory.note_forgetting(version.path)
-                    draft.revise(version, "forget", list(gone.values()))
+                    draft.revise(version, Action.FORGET, list(gone.values()))
         return Forgotten(memory.ledger(ledger.path), lines, _places(memory, secret))
 
 
 def _find(memory: Memory, wanted: str) -> tuple[Ledger, list[Line]]:
     if lookup.recordings(memory, wanted) and not lookup.utterances(memory, wanted):
         ledger = lookup.recording(memory, wanted)
-        lines = [line for line in ledger.lines.values() if line.route != PRIVATE]
+        lines = [line for line in ledger.lines.values() if line.route != LineRoute.PRIVATE]
     else:
         ledger, line = lookup.utterance(memory, wanted)
         lines = [line]
@@ -66,7 +68,7 @@ def _cut_off(version: Ledger, secret: Secret) -> list[Line]:
         for revision in version.revisions
         for line in revision.lines
         if (start := line.heard or line.text)
-        and (version.lines[line.id].route == WITHDRAWN or start[-1] not in ".!?")
+        and (version.lines[line.id].route == LineRoute.WITHDRAWN or start[-1] not in ".!?")
         and any(sentence.startswith(start) and sentence != start for sentence in secret.words)
     ]
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ramble.errors import RambleError
-from ramble.memory.files import newline_of
+from ramble.memory.files import newline_of, split_bom
 from ramble.memory.store import Memory
 
 # The project's settings and not the user's, which would hand the journal to every session anywhere.
@@ -37,7 +37,7 @@ def add(memory: Memory) -> bool:
 
 def _with_hooks(text: str) -> str:
     """Every other setting keeps its value and place, and the file its indentation and line endings."""
-    body = text.removeprefix("\ufeff")
+    bom, body = split_bom(text)
     settings = json.loads(body) if body.strip() else {}
     hooks = settings.setdefault("hooks", {})
     missing = {event: name for event, name in COMMANDS.items() if not _runs(hooks.get(event, []), name)}
@@ -48,7 +48,7 @@ def _with_hooks(text: str) -> str:
         hooks.setdefault(event, []).append({"hooks": [hook]})
     indent = re.search(r'^([ \t]+)"', body, re.MULTILINE)
     written = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
-    return text.removesuffix(body) + written.replace("\n", newline_of(text))
+    return bom + written.replace("\n", newline_of(text))
 
 
 def _runs(groups: Any, name: str) -> bool:

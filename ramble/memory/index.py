@@ -10,7 +10,7 @@ from capture import Fingerprint
 from ramble.errors import RambleError
 from ramble.memory import transcript
 from ramble.memory.files import Files
-from ramble.memory.ledger import FORGOTTEN, OWNER, Ledger
+from ramble.memory.ledger import OWNER, Action, Ledger, LineRoute
 
 _CACHE = "index-7"
 
@@ -56,7 +56,7 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         language=ledger.fact("language"),
         corrected=ledger.kind != "note" and any(line.by == OWNER for line in ledger.utterances),
         ids=" ".join(ledger.lines),
-        forgotten=" ".join(line.id for line in ledger.lines.values() if line.route == FORGOTTEN),
+        forgotten=" ".join(line.id for line in ledger.lines.values() if line.route == LineRoute.FORGOTTEN),
         erased=" ".join(line.id for line in ledger.lines.values() if line.erased),
         held=len(ledger.held),
         contents=tuple((one.digest, one.head, one.size, one.stem) for one in ledger.fingerprints),
@@ -116,7 +116,12 @@ class Index:
         return [summary for summary in self.summaries if summary.status == status]
 
     def last_filing(self) -> str | None:
-        times = [at for one in self.summaries for at, _, action, _ in one.revisions if action in ("filed", "continued")]
+        times = [
+            at
+            for one in self.summaries
+            for at, _, action, _ in one.revisions
+            if action in (Action.FILED, Action.CONTINUED)
+        ]
         return datetime.fromtimestamp(max(times)).astimezone().isoformat(timespec="seconds") if times else None
 
     def _stamps(self, folder: str = "transcripts") -> Iterator[tuple[str, str]]:

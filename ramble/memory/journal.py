@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from ramble.memory.fields import ID
 from ramble.memory.files import appended
-from ramble.memory.ledger import KEPT, Ledger, Line, Revision
+from ramble.memory.ledger import KEPT, Action, Ledger, Line, Revision
 from ramble.text import clock, count, escape
 
 ENTRY = re.compile(rf"^.*\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
@@ -28,13 +28,13 @@ PARAGRAPH_PAUSE_S = 3.0
 PARAGRAPH_CHARACTERS = 700
 
 _WHY = {
-    "continued": "continued",
-    "redo": "gone over again",
-    "fix": "corrected",
-    "undo": "undone",
-    "forget": "forgotten",
-    "close": "day closed",
-    "sync": "merged",
+    Action.CONTINUED: "continued",
+    Action.REDO: "gone over again",
+    Action.FIX: "corrected",
+    Action.UNDO: "undone",
+    Action.FORGET: "forgotten",
+    Action.CLOSE: "day closed",
+    Action.SYNC: "merged",
 }
 
 
@@ -79,7 +79,7 @@ def rows(revision: Revision, before: Mapping[str, Line]) -> list[Row]:
         found += [Row(kind, [(c.item.id, c.item.text)]) for c in revision.changes if c.kind == kind]
     pruned = [(change.item.id, change.item.text) for change in revision.changes if change.kind == "pruned"]
     found += [Row("pruned", pruned)] if pruned else []
-    return [*found, Row("handoff", [(revision.id, handoff(revision))])] if revision.action == "close" else found
+    return [*found, Row("handoff", [(revision.id, handoff(revision))])] if revision.action == Action.CLOSE else found
 
 
 def handoff(revision: Revision) -> str:

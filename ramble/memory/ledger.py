@@ -4,20 +4,56 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum, auto
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from capture import Fingerprint
 from ramble.memory.state import Item
 
-ROUTES = ("journal", "state", "discard")
-KEPT = ("journal", "state")
-# Beside the routes, a line may be one of these.
-WAITING = "waiting"
-PRIVATE = "private"
-HELD = "held"  # Perhaps off the record. Its words are outside the repository.
-WITHDRAWN = "withdrawn"
-FORGOTTEN = "forgotten"
+
+class _Word(StrEnum):
+    """A word in a transcript. One that this release does not know is read all the same, and equals no member."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self:
+        unknown = str.__new__(cls, value)
+        unknown._name_ = unknown._value_ = str(value)
+        return unknown
+
+
+class Action(_Word):
+    """What a revision does."""
+
+    HEARD = auto()  # Keeps a transcript that has yet to be routed.
+    FILED = auto()
+    CONTINUED = auto()  # Adds what a longer copy of the recording holds.
+    REDO = auto()
+    FIX = auto()
+    UNDO = auto()
+    FORGET = auto()
+    DONE = auto()
+    PIN = auto()
+    KEEP = auto()
+    CLOSE = auto()
+    SYNC = auto()
+
+
+class LineRoute(_Word):
+    """Where an utterance went: one of the three ROUTES, or why it has none."""
+
+    JOURNAL = auto()
+    STATE = auto()
+    DISCARD = auto()
+    WAITING = auto()  # For a router.
+    PRIVATE = auto()  # Off the record. Its words are nowhere.
+    HELD = auto()  # Perhaps off the record. Its words are outside the repository.
+    WITHDRAWN = auto()  # Undone, or replaced by a later hearing.
+    FORGOTTEN = auto()
+
+
+KEPT = (LineRoute.JOURNAL, LineRoute.STATE)
+ROUTES = (*KEPT, LineRoute.DISCARD)
 
 OWNER = "owner"
 MARKDOWN = "markdown"  # Who decides that a note's heading or ticked task is no item.
@@ -33,7 +69,7 @@ class Line:
     id: str
     start_s: float
     end_s: float
-    route: str
+    route: LineRoute
     by: str
     text: str = ""
     heard: str | None = None
@@ -45,12 +81,12 @@ class Line:
 
     @property
     def makes_item(self) -> bool:
-        return self.route == "state" and not self.repeats
+        return self.route == LineRoute.STATE and not self.repeats
 
     @property
     def erased(self) -> bool:
         """Its owner forgot it, or deleted it while it was held."""
-        return self.route == FORGOTTEN or (self.route == PRIVATE and self.by == OWNER)
+        return self.route == LineRoute.FORGOTTEN or (self.route == LineRoute.PRIVATE and self.by == OWNER)
 
     def reads_like(self, other: "Line") -> bool:
         """Whether the journal would show the two alike."""
@@ -70,7 +106,7 @@ class Revision:
     """One filing or correction. It is written before it is applied, and marked `filed` after."""
 
     id: str
-    action: str  # heard, filed, continued, redo, fix, undo, forget, done, pin, keep or close.
+    action: Action
     at: datetime
     lines: tuple[Line, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -107,17 +143,17 @@ class Ledger:
     @property
     def waiting(self) -> bool:
         """Transcribed, but not yet routed."""
-        return bool(self.revisions) and self.revisions[-1].action == "heard"
+        return bool(self.revisions) and self.revisions[-1].action == Action.HEARD
 
     @property
     def undone(self) -> bool:
         """Its filing was taken back, and it stays unfiled until `redo`."""
-        return not self.utterances and any(line.route == WITHDRAWN for line in self.lines.values())
+        return not self.utterances and any(line.route == LineRoute.WITHDRAWN for line in self.lines.values())
 
     @property
     def pending(self) -> list[Revision]:
         """Written, but perhaps not applied."""
-        return [revision for revision in self.revisions if not revision.filed and revision.action != "heard"]
+        return [revision for revision in self.revisions if not revision.filed and revision.action != Action.HEARD]
 
     @cached_property
     def lines(self) -> dict[str, Line]:
@@ -132,7 +168,7 @@ class Ledger:
 
     @property
     def held(self) -> list[Line]:
-        return [line for line in self.lines.values() if line.route == HELD]
+        return [line for line in self.lines.values() if line.route == LineRoute.HELD]
 
     @property
     def fingerprints(self) -> list[Fingerprint]:

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ramble.memory.ledger import Ledger
+from ramble.memory.ledger import Action, Ledger
 from ramble.text import count
 
 _VERBS = {
-    "heard": "Transcribe",
-    "filed": "File",
-    "continued": "Continue",
-    "redo": "Redo",
-    "fix": "Correct",
-    "undo": "Undo in",
-    "forget": "Forget words of",
-    "done": "Mark done at",
-    "pin": "Change a pin at",
-    "keep": "Keep an item at",
-    "close": "Close the day at",
+    Action.HEARD: "Transcribe",
+    Action.FILED: "File",
+    Action.CONTINUED: "Continue",
+    Action.REDO: "Redo",
+    Action.FIX: "Correct",
+    Action.UNDO: "Undo in",
+    Action.FORGET: "Forget words of",
+    Action.DONE: "Mark done at",
+    Action.PIN: "Change a pin at",
+    Action.KEEP: "Keep an item at",
+    Action.CLOSE: "Close the day at",
 }
 
 

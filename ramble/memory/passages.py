@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ramble.errors import RambleError
 from ramble.memory import journal, scaffold, transcript
-from ramble.memory.files import lines_of
+from ramble.memory.files import plain_lines
 from ramble.memory.ledger import BLANKED, Ledger
 from ramble.memory.state import State
 from ramble.memory.store import STATE, Memory
@@ -78,7 +78,7 @@ def stamps(memory: Memory, skip: Collection[Path] = ()) -> dict[str, str]:
 
 def read(memory: Memory, path: str) -> list[Passage]:
     """A file's passages in order, as it stands now."""
-    rows = [row.replace("\xa0", " ").rstrip() for row in lines_of(memory.files.read(path).removeprefix("\ufeff"))]
+    rows = [row.replace("\xa0", " ").rstrip() for row in plain_lines(memory.files.read(path))]
     if not rows:
         return []
     origin = Passage(path, 1, "", _date(memory.root / path))

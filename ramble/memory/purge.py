@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ramble.memory.files import flush
 from ramble.memory.git import SLOW_S, Git, as_bytes, as_text
-from ramble.memory.ledger import FORGOTTEN, Ledger
+from ramble.memory.ledger import Ledger, LineRoute
 from ramble.memory.rewrite import Rewritten, held_by, rewrite
 from ramble.memory.scrub import Secret
 from ramble.memory.store import Memory
@@ -52,7 +52,7 @@ def purge(memory: Memory, *, thorough: bool = True) -> None:
 
 
 def remains(git: Git, ledger: Ledger) -> Remains:
-    ids = {line.id for line in ledger.lines.values() if line.route == FORGOTTEN}
+    ids = {line.id for line in ledger.lines.values() if line.route == LineRoute.FORGOTTEN}
 
     def holds(commit: str, but: Collection[str] = ()) -> bool:
         return bool(held_by(git, [commit], ids - set(but), [ledger.path]))

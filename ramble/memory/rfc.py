@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ramble.errors import RambleError, UsageError
-from ramble.memory.edits import plain_lines
-from ramble.memory.files import appended, lines_of
+from ramble.memory.files import appended, lines_of, plain_lines, split_bom
 from ramble.memory.git import GitError
 from ramble.memory.store import Memory
 from ramble.text import escape
@@ -18,7 +17,7 @@ PARTS = {
 ACCEPTABLE = ("problem", "recommendation")
 LONGEST_NAME = 80
 
-_GAP = r"(?:[^\S\r\n]|[*_\ufeff-])*"  # Spaces, and the marks of a list or of bold type.
+_GAP = r"(?:[^\S\r\n]|[*_-])*"  # Spaces, and the marks of a list or of bold type.
 _STATUS = re.compile(rf"(?<![^\r\n]){_GAP}status{_GAP}:{_GAP}(?P<status>[^\r\n*_]*)", re.IGNORECASE)
 _NOT_WORDS = re.compile(r"<!--.*?-->|\A\s*#\s[^\n]*", re.DOTALL)
 
@@ -30,19 +29,20 @@ class Rfc:
 
 
 def is_accepted(text: str) -> bool:
-    status = _STATUS.search(text)
+    status = _STATUS.search(split_bom(text)[1])
     return bool(status and status["status"].lower().startswith("accepted"))
 
 
 def status_line(text: str) -> int:
-    status = _STATUS.search(text)
-    return len(lines_of(text[: status.end()])) if status else 1
+    status = _STATUS.search(split_bom(text)[1])
+    return len(lines_of(status.string[: status.end()])) if status else 1
 
 
 def with_status(text: str, word: str) -> str:
     """A file that has no status line gets one at its end."""
-    if status := _STATUS.search(text):
-        return text[: status.start("status")] + word + text[status.end("status") :]
+    bom, body = split_bom(text)
+    if status := _STATUS.search(body):
+        return bom + body[: status.start("status")] + word + body[status.end("status") :]
     return appended(text, f"Status: {word}\n")
 
 
@@ -89,7 +89,8 @@ def accept(memory: Memory, wanted: str, part: str | None = None) -> str:
                 "Set user.name and user.email with `git config`, then try again."
             )
         written = memory.files.read(path)
-        draft = written if _STATUS.search(written) and not is_accepted(written) else with_status(written, "draft")
+        is_draft = _STATUS.search(split_bom(written)[1]) and not is_accepted(written)
+        draft = written if is_draft else with_status(written, "draft")
         try:
             # The words go first, in a commit of their own if they have changed.
             for text, verb in ((draft, "Draft"), (with_status(draft, "accepted"), "Accept")):

@@ -6,13 +6,13 @@ from datetime import datetime
 from functools import lru_cache
 
 from ramble.memory.fields import ID, make_id, read_fields, read_time, write_fields
-from ramble.memory.files import appended, lines_of, newline_of
+from ramble.memory.files import appended, lines_of, newline_of, split_bom
 from ramble.text import escape, unescape
 
 ANCHOR = "<!-- ramble adds new items above this line -->"
 BLANK = f"# State\n\nWhat is live. Tick, delete, reword or add tasks as you like.\n\n{ANCHOR}\n"
 
-_TASK = re.compile(r"(?P<lead>\ufeff?\s*(?:[-*+]|\d+[.)])\s*\[)(?P<box> ?[xX✓✔/-]? ?)\](?!\()\s*(?P<rest>\S(?s:.*))")
+_TASK = re.compile(r"(?P<lead>\s*(?:[-*+]|\d+[.)])\s*\[)(?P<box> ?[xX✓✔/-]? ?)\](?!\()\s*(?P<rest>\S(?s:.*))")
 _COMMENT = re.compile(rf"<!--\s*id={ID}\b([^<>]*?)-->")
 _FENCE = re.compile(r"\s*(```|~~~)[^`]*$")
 _KNOWN = ("id", "since", "mentioned", "words", "pinned")
@@ -88,12 +88,13 @@ def _rows(text: str) -> list[str]:
 
 class State:
     def __init__(self, text: str) -> None:
-        self.rows = _rows(text if text.strip() else BLANK)
+        self._bom, body = split_bom(text)
+        self.rows = _rows(body if text.strip() else BLANK)
         self._tasks: list[Task] | None = None
 
     @property
     def text(self) -> str:
-        return "".join(self.rows)
+        return self._bom + "".join(self.rows)
 
     @property
     def tasks(self) -> list[Task]:
@@ -138,7 +139,7 @@ class State:
         line = f"- [ ] {escape(item.text)} {_comment(item, {})}\n" if item.since else f"- [ ] {escape(item.text)}\n"
         anchor = next((index for index, old in enumerate(self.rows) if old.strip() == ANCHOR), None)
         if anchor is None:
-            return self._splice(0, len(self.rows), *_rows(appended(self.text, f"\n{line}{ANCHOR}\n")))
+            return self._splice(0, len(self.rows), *_rows(appended("".join(self.rows), f"\n{line}{ANCHOR}\n")))
         for task in reversed(self.tasks):
             newer = task.item.since and item.since and task.item.since > item.since
             if newer and task.index == anchor - 1 and not self.rows[task.index][0].isspace():
@@ -178,7 +179,7 @@ class State:
     def erase(self, item_id: str) -> None:
         """Removes an item's line, ticked or not."""
         for task in reversed([task for task in self.tasks if task.item.id == item_id]):
-            self._splice(task.index, task.index + 1, *(["\ufeff"] if self.rows[task.index][0] == "\ufeff" else []))
+            self._splice(task.index, task.index + 1)
 
     def overwrite(self, task: Task, text: str) -> None:
         """Replaces an item's words, whoever wrote them."""

@@ -21,7 +21,7 @@ from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
 from ramble.memory.index import Index
 from ramble.memory.jj import Jujutsu, is_colocated
-from ramble.memory.ledger import Ledger, Revision
+from ramble.memory.ledger import Action, Ledger, Revision
 from ramble.memory.merge import landing
 from ramble.memory.messages import commit_message
 from ramble.memory.scrub import Secret
@@ -155,7 +155,7 @@ class Memory:
         with self.locked():
             self.finish()
             self._commit_rewrites([])
-            self.commit([], "Commit what an interrupted run had filed", "filed")
+            self.commit([], "Commit what an interrupted run had filed", Action.FILED)
             for leftover in self.root.glob(".ramble/tmp/*"):
                 with contextlib.suppress(OSError):
                     if leftover.stat().st_mtime < time.time() - 60:
@@ -195,7 +195,7 @@ class Memory:
 
     def _commit_rewrites(self, ledgers: Sequence[Ledger]) -> None:
         """Not while forgetting, which would put the words in one more commit. If git fails, the next commit says so."""
-        if not any(ledger.revisions[-1].action == "forget" for ledger in ledgers):
+        if not any(ledger.revisions[-1].action == Action.FORGET for ledger in ledgers):
             with contextlib.suppress(GitError):
                 edits.commit_rewrites(self.git, {path for ledger in ledgers for path in (ledger.path, ledger.day)})
 
@@ -210,7 +210,7 @@ class Memory:
             self.files.edit(day, partial(journal.with_entries, day, new=entries))
         if any(revision.changes for _, revision in steps):
             self.files.edit(STATE, partial(_with_changes, steps))
-        if forgets := [step for step in steps if step[1].action == "forget"]:
+        if forgets := [step for step in steps if step[1].action == Action.FORGET]:
             also = [*also, *self._scrub(forgets)]
         for ledger, revision in steps:
             self.files.edit(ledger.path, partial(appended, addition=transcript.write_mark(revision)))

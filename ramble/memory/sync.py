@@ -7,7 +7,7 @@ from typing import Literal
 from ramble.errors import RambleError
 from ramble.memory import purge
 from ramble.memory.git import Git, GitError
-from ramble.memory.ledger import FORGOTTEN
+from ramble.memory.ledger import LineRoute
 from ramble.memory.merge import deletions, landing
 from ramble.memory.merge.repository import Merged, merge
 from ramble.memory.merge.speech import SECRET
@@ -189,7 +189,7 @@ def _as_rewritten(memory: Memory, head: str, last_seen: str, tip: str) -> str:
     arriving = theirs.ledgers(Tree(git, head).differences(theirs))
     ids = {
         *purge.forgotten(memory),
-        *(one.id for new in arriving for one in new.lines.values() if one.route == FORGOTTEN),
+        *(one.id for new in arriving for one in new.lines.values() if one.route == LineRoute.FORGOTTEN),
     }
     copies = rewrite(git, [head, last_seen], [tip], ids).commits
     if not git.is_ancestor(copies.get(last_seen, last_seen), tip):

@@ -9,8 +9,18 @@ from typing import cast, get_args
 
 from ramble.errors import RambleError
 from ramble.memory.fields import ID, read_fields, read_time, write_fields
-from ramble.memory.files import lines_of
-from ramble.memory.ledger import Change, ChangeKind, Ledger, Line, Revision, fingerprint_facts, read_fingerprint
+from ramble.memory.files import lines_of, plain_lines
+from ramble.memory.ledger import (
+    Action,
+    Change,
+    ChangeKind,
+    Ledger,
+    Line,
+    LineRoute,
+    Revision,
+    fingerprint_facts,
+    read_fingerprint,
+)
 from ramble.memory.state import Item
 from ramble.text import escape, one_line, unescape
 
@@ -94,7 +104,7 @@ def whole_rows(text: str) -> list[str]:
 
 
 def unwrapped(row: str) -> str:
-    return " ".join(line.strip("\ufeff \t\r\n") for line in lines_of(row))
+    return " ".join(line.strip(" \t") for line in plain_lines(row))
 
 
 def read(path: str, text: str) -> Ledger:
@@ -142,7 +152,9 @@ class _Block:
 
     def __init__(self, heading: re.Match[str], filed: bool) -> None:
         facts = read_fields(heading["fields"])
-        self._bare = Revision(heading["id"], heading["action"], read_time(facts.pop("at")), facts=facts, filed=filed)
+        self._bare = Revision(
+            heading["id"], Action(heading["action"]), read_time(facts.pop("at")), facts=facts, filed=filed
+        )
         self._lines: list[Line] = []
         self._changes: list[Change] = []
         self._warnings: list[str] = []
@@ -172,7 +184,7 @@ def _read_line(row: re.Match[str]) -> Line:
         id=row["id"],
         start_s=round(int(span[1]) * 60 + float(span[2]), 2),
         end_s=round(int(span[3]) * 60 + float(span[4]), 2),
-        route=row["kind"].lower(),
+        route=LineRoute(row["kind"].lower()),
         by=fields["by"],
         text=unescape(row["words"] or ""),
         confidence=float(fields["confidence"]) if "confidence" in fields else None,

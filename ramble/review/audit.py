@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ramble.errors import RambleError
 from ramble.memory import Item, Ledger, Line, Memory, corrections
-from ramble.memory.ledger import OWNER
+from ramble.memory.ledger import OWNER, Action, LineRoute
 from ramble.talk.sitting import is_take
 
 UNSURE = 0.7
@@ -37,7 +37,7 @@ class _Ruling:
 def _urgency(decision: Decision) -> tuple[bool, float]:
     """Ollama gives no confidence, so its costlier decisions stand in for its unsure ones. A command is certain."""
     line = decision.line
-    costly = line.route == "discard" or bool(line.closes)
+    costly = line.route == LineRoute.DISCARD or bool(line.closes)
     assumed = 1.0 if line.by == "command" else UNSURE
     confidence = assumed if line.confidence is None else line.confidence
     return not (costly or confidence < UNSURE), confidence
@@ -45,7 +45,7 @@ def _urgency(decision: Decision) -> tuple[bool, float]:
 
 def _whole(take: Ledger) -> Line:
     """Stands for a take in which no speech was heard, so that it can be played."""
-    return Line(take.id, 0, float(take.fact("seconds") or 0), "discard", "whisper", doubtful=True)
+    return Line(take.id, 0, float(take.fact("seconds") or 0), LineRoute.DISCARD, "whisper", doubtful=True)
 
 
 class Audit:
@@ -77,7 +77,7 @@ class Audit:
 
     def route(self, decision: Decision, route: str) -> None:
         """That route and nothing more: an item that it closed is open again."""
-        self._rule(decision, route, lambda: corrections.fix(self.memory, decision.line.id, route))
+        self._rule(decision, route, lambda: corrections.fix(self.memory, decision.line.id, LineRoute(route)))
 
     def settle(self, stale: Stale, ruling: str) -> None:
         if stale.ruling not in ("", ruling):
@@ -97,7 +97,7 @@ class Audit:
         with self.memory.locked():
             ledger = self.memory.ledger(last.path)
             undone = {revision.facts.get("undoes") for revision in ledger.revisions}
-            standing = [one.id for one in ledger.revisions if one.action != "undo" and one.id not in undone]
+            standing = [one.id for one in ledger.revisions if one.action != Action.UNDO and one.id not in undone]
             if standing[-1:] != [last.revision]:
                 self._rulings.pop()
                 raise RambleError("That recording has been changed since, so the ruling stands.")

@@ -20,7 +20,7 @@ from ramble.cli.output import describe_revision
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.memory.files import flush
-from ramble.memory.ledger import HELD, Ledger
+from ramble.memory.ledger import Ledger, LineRoute
 from ramble.memory.messages import tally
 from ramble.talk.control import Reply
 from ramble.talk.draft import Draft
@@ -221,7 +221,7 @@ def _summary(ledger: Ledger) -> str:
 
 
 def _unheard(ledger: Ledger) -> list[str]:
-    if any(not line.doubtful or line.route == HELD for line in ledger.lines.values()):
+    if any(not line.doubtful or line.route == LineRoute.HELD for line in ledger.lines.values()):
         return []
     return [f"No speech was heard. The sound is kept: `ramble review` plays it, `ramble redo {ledger.id}` tries again."]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ramble.memory import Ledger, Line, Memory
-from ramble.memory.ledger import HELD, KEPT, PRIVATE, ROUTES, WAITING, WITHDRAWN
+from ramble.memory.ledger import KEPT, ROUTES, LineRoute
 from route import Phrases
 from route.commands import commands
 from route.words import gist
@@ -18,8 +18,8 @@ def is_take(source: str) -> bool:
 
 
 def ends_private(lines: Iterable[Line]) -> bool:
-    routes = [line.route for line in lines if line.route != WITHDRAWN]
-    return bool(routes) and routes[-1] in (PRIVATE, HELD)
+    routes = [line.route for line in lines if line.route != LineRoute.WITHDRAWN]
+    return bool(routes) and routes[-1] in (LineRoute.PRIVATE, LineRoute.HELD)
 
 
 def opens_with_scratch(texts: Iterable[str], phrases: Phrases) -> bool:
@@ -74,7 +74,10 @@ class Sitting:
 
 def _earlier(ledger: Ledger, seconds: float, lines: Iterable[Line]) -> Earlier:
     start = ledger.recorded_at.timestamp()
-    standing = [line for line in lines if line.route != WITHDRAWN]
-    since = max((index + 1 for index, line in enumerate(standing) if line.route in (PRIVATE, HELD)), default=0)
-    said = tuple(line for line in standing[since:] if line.text and line.route in (*ROUTES, WAITING))
+    standing = [line for line in lines if line.route != LineRoute.WITHDRAWN]
+    since = max(
+        (index + 1 for index, line in enumerate(standing) if line.route in (LineRoute.PRIVATE, LineRoute.HELD)),
+        default=0,
+    )
+    said = tuple(line for line in standing[since:] if line.text and line.route in (*ROUTES, LineRoute.WAITING))
     return Earlier(ledger.id, ledger.path, start, start + seconds, ends_private(standing), said)

@@ -8,8 +8,9 @@ from itertools import groupby, zip_longest
 from ramble.memory import edits, journal, transcript
 from ramble.memory.check.finding import Finding
 from ramble.memory.check.history import Change, Commit, History
-from ramble.memory.edits import only_appends, plain_lines
-from ramble.memory.ledger import BLANKED
+from ramble.memory.edits import only_appends
+from ramble.memory.files import plain_lines
+from ramble.memory.ledger import BLANKED, Action
 
 RULE = "append-only"
 CHARTER = "CHARTER.md"
@@ -104,7 +105,7 @@ def _exempt(commit: Commit, old: str, new: str) -> bool:
     """Forgetting, also in a commit that had to be made later or replaced; and routing a transcript that waited."""
     only_blanked = all(_was_blanked(line, new) for line in _lost(old, new).values())
     forgot = new.count(BLANKED) > old.count(BLANKED) and (commit.action == edits.ACTION or only_blanked)
-    return commit.action == "forget" or forgot or bool(new and "\n## heard `" in old)
+    return commit.action == Action.FORGET or forgot or bool(new and "\n## heard `" in old)
 
 
 def _filed_twice(past: History) -> set[str]:

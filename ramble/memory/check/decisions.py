@@ -7,7 +7,7 @@ from ramble.memory import rfc
 from ramble.memory.check.appending import first_difference
 from ramble.memory.check.finding import Finding
 from ramble.memory.check.history import Change, Commit, History
-from ramble.memory.edits import plain_lines
+from ramble.memory.files import plain_lines
 
 _PART = re.compile(rf"rfcs/[^/\n]+/(?:{'|'.join(rfc.PARTS)})\.md")
 _Faults = dict[str, tuple[int, str, bool]]  # By rule: line, message, and whether it fails.

@@ -8,7 +8,7 @@ from ramble.errors import RambleError
 from ramble.memory import close, journal
 from ramble.memory.check.finding import Finding
 from ramble.memory.git import CONFLICT_MARKER
-from ramble.memory.ledger import FORGOTTEN, KEPT, Ledger
+from ramble.memory.ledger import KEPT, Ledger, LineRoute
 from ramble.memory.store import STATE, Memory
 
 
@@ -68,7 +68,7 @@ def _from_journal(memory: Memory, path: str, text: str, ledgers: Sequence[Ledger
         for part_id, _ in row.parts
     )
     # Blanking can make two versions of a line alike, and then it is no longer known how often it was told.
-    forgotten = {line.id for ledger in ledgers for line in ledger.lines.values() if line.route == FORGOTTEN}
+    forgotten = {line.id for ledger in ledgers for line in ledger.lines.values() if line.route == LineRoute.FORGOTTEN}
     seen: set[str] = set()
     for entry in journal.entries(text):
         if problem := _broken_link(memory, entry, by_path):

@@ -2,7 +2,8 @@
 
 from ramble.memory import journal
 from ramble.memory.git import Git, signed
-from ramble.memory.merge.recording import ACTION, pairs
+from ramble.memory.ledger import Action
+from ramble.memory.merge.recording import pairs
 from ramble.memory.merge.tree import Tree
 from ramble.memory.store import STATE
 
@@ -29,5 +30,5 @@ def restore(git: Git, base: Tree, tip: str, paths: list[str]) -> str:
     tree = Tree(git, tip)
     for path in paths:
         tree.copy(base, path)
-    message = signed("Restore what was deleted elsewhere", ACTION)
+    message = signed("Restore what was deleted elsewhere", Action.SYNC)
     return git.call("commit-tree", tree.store({}), "-p", tip, "-m", message, env=git.author).strip()

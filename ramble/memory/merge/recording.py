@@ -6,7 +6,7 @@ from datetime import datetime
 
 from ramble.memory import journal, names
 from ramble.memory.fields import make_id
-from ramble.memory.ledger import WITHDRAWN, Change, Ledger, Line, Revision, fingerprint_facts, item_words
+from ramble.memory.ledger import Action, Change, Ledger, Line, LineRoute, Revision, fingerprint_facts, item_words
 from ramble.memory.merge import ledgers, speech
 from ramble.memory.merge.speech import Version
 from ramble.memory.merge.tree import Tree
@@ -14,7 +14,6 @@ from ramble.memory.scrub import Secret
 from ramble.memory.state import Item, State
 from ramble.memory.store import STATE
 
-ACTION = "sync"
 _LEAVING = ("closed", "pruned")
 
 
@@ -124,7 +123,7 @@ class Recording:
         facts = list(self._unknown_copies(ledger))
         for fact in facts or ([{}] if lines or changes else []):
             now = datetime.now().astimezone()
-            revision = Revision(make_id(ledger.id, ACTION, now), ACTION, now, (*lines,), (*changes,), fact)
+            revision = Revision(make_id(ledger.id, Action.SYNC, now), Action.SYNC, now, (*lines,), (*changes,), fact)
             ledger, lines, changes = ledgers.append(merged, ledger, revision), [], []
 
     def _version(self, side: Side, ledger: Ledger) -> Version:
@@ -156,13 +155,13 @@ class Recording:
         if now := ledger.lines.get(line.id):
             return not line.reads_like(now) or (line.by, line.end_s) != (now.by, now.end_s)
         # A duplicate's forgotten line is said, so that its words are purged from the commits that filed it.
-        return line.route != WITHDRAWN or line.id in self._versions[1].named
+        return line.route != LineRoute.WITHDRAWN or line.id in self._versions[1].named
 
     def _only_its_id(self, line: Line) -> Line:
         """A duplicate's line that is kept only so that its id is known needs no words, and must silence no audio."""
         if line.id in self._hidden[1]:
             return replace(line, start_s=0, end_s=0)
-        return replace(line, text="", heard=None) if line.route == WITHDRAWN else line
+        return replace(line, text="", heard=None) if line.route == LineRoute.WITHDRAWN else line
 
     def _items(self, ledger: Ledger, state: State) -> Iterator[Change]:
         """Brings the disputed items' words and dates in line, and records those that came or went."""

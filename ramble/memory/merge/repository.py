@@ -10,9 +10,9 @@ from ramble.memory.corrections import new_note
 from ramble.memory.draft import Draft
 from ramble.memory.files import lines_of
 from ramble.memory.git import signed
-from ramble.memory.ledger import BLANKED, Change, Ledger
+from ramble.memory.ledger import BLANKED, Action, Change, Ledger
 from ramble.memory.merge import ledgers
-from ramble.memory.merge.recording import ACTION, Recording, Side, pairs
+from ramble.memory.merge.recording import Recording, Side, pairs
 from ramble.memory.merge.state import merge_state, said_on_both
 from ramble.memory.merge.text import merge_blocks, merge_settings, merge_text, styled
 from ramble.memory.merge.tree import Tree
@@ -37,7 +37,7 @@ def merge(memory: Memory, base: str | None, ours: str, theirs: str) -> Merged:
     work = _Merge(memory, base, ours, theirs)
     tree = work.run()
     conflicts = work.conflicts()
-    message = signed("\n".join(["Merge what was filed elsewhere\n", *conflicts]).strip(), ACTION)
+    message = signed("\n".join(["Merge what was filed elsewhere\n", *conflicts]).strip(), Action.SYNC)
     commit = memory.git.call("commit-tree", tree, "-p", ours, "-p", theirs, "-m", message, env=memory.git.author)
     return Merged(commit.strip(), work.duplicates, conflicts)
 
@@ -143,8 +143,8 @@ class _Merge:
         """Two lists that each fit may not fit together. The ceiling may itself have just changed."""
         was, now = (_setting(tree, "state_ceiling") for tree in (self._ours, self._merged))
         ceiling = now if now and now != was else self._memory.ceiling
-        note = new_note(ACTION)
-        revision = Draft(state, ceiling, True).revise(note, ACTION, changes=changes, prune=True).revisions[0]
+        note = new_note(Action.SYNC)
+        revision = Draft(state, ceiling, True).revise(note, Action.SYNC, changes=changes, prune=True).revisions[0]
         if revision.changes:
             ledgers.append(self._merged, note, revision)
 

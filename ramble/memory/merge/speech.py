@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ramble.memory.ledger import FORGOTTEN, OWNER, PRIVATE, ROUTES, WITHDRAWN, Ledger, Line, Revision
+from ramble.memory.ledger import OWNER, ROUTES, Action, Ledger, Line, LineRoute, Revision
 
-SECRET = (FORGOTTEN, PRIVATE)
-_CORRECTIONS = ("fix", "undo")
+SECRET = (LineRoute.FORGOTTEN, LineRoute.PRIVATE)
+_CORRECTIONS = (Action.FIX, Action.UNDO)
 _SLACK_S = 0.3  # Two hearings put the edge of a sentence this far apart.
 
 
@@ -64,14 +64,16 @@ def judge(keeper: Version, other: Version, hidden: tuple[set[str], set[str]], *,
         sides.sort(key=lambda side: _claim(side[0], side[1], cared_for), reverse=True)
         (winner, standing, _), (loser, beaten, _) = sides
         verdict.lines |= {
-            line.id: line if line.route in SECRET else replace(line, route=WITHDRAWN, closes=None, repeats=None)
+            line.id: line
+            if line.route in SECRET
+            else replace(line, route=LineRoute.WITHDRAWN, closes=None, repeats=None)
             for line in beaten
         }
         verdict.lines |= {line.id: line for line in standing}
         for index, (_, lines, ids) in enumerate(sides):
             for line in lines:
                 if line.id in ids and (index == 0 or line.id not in winner.ledger.lines):
-                    verdict.lines[line.id] = Line(line.id, line.start_s, line.end_s, FORGOTTEN, OWNER)
+                    verdict.lines[line.id] = Line(line.id, line.start_s, line.end_s, LineRoute.FORGOTTEN, OWNER)
         going = [line.id for line in beaten if line.makes_item and line.id not in winner.ledger.lines]
         staying = [line.id for line in standing if line.makes_item and line.id not in loser.ledger.lines]
         verdict.heirs += [(loser, old, new) for old, new in zip(going, staying, strict=False)]
@@ -105,7 +107,7 @@ def _passages(keeper: Version, other: Version) -> Iterator[tuple[list[Line], lis
         pair = [version.ledger.lines.get(line_id) for version in versions]
         found = [(side, line) for side, line in enumerate(pair) if line]
         cores = [core for side, line in found if (core := _core(line, versions[side], versions[1 - side]))]
-        agreed = found[1:] and len({(_place(line), line.route == WITHDRAWN) for _, line in found}) == 1
+        agreed = found[1:] and len({(_place(line), line.route == LineRoute.WITHDRAWN) for _, line in found}) == 1
         if agreed or not cores:
             yield [line for line in pair[:1] if line], [line for line in pair[1:] if line]
         else:

@@ -7,13 +7,12 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import TypeVar
 
-from ramble.memory.files import lines_of, newline_of
+from ramble.memory.files import lines_of, newline_of, plain_lines, split_bom
 
 T = TypeVar("T")
 Clash = tuple[list[str], list[str]]  # What only we, and what only they, have in one place.
 Order = Callable[[str], float]
 Blocks = dict[str, str]  # The parts of a file in order, by id.
-_BOM = "\ufeff"
 
 
 def pick(base: T, ours: T, theirs: T) -> T:
@@ -23,12 +22,12 @@ def pick(base: T, ours: T, theirs: T) -> T:
 
 def plain(raw: str) -> str:
     """No BOM, and every line ended by a line feed, so that saving in another editor changes nothing."""
-    return "".join(line.rstrip("\r\n") + "\n" for line in lines_of(raw.removeprefix(_BOM)))
+    return "".join(line + "\n" for line in plain_lines(raw))
 
 
 def styled(text: str, base: str, ours: str, theirs: str) -> str:
     """Plain text, with the BOM and line endings that the three raw versions come to."""
-    bom, newline = pick(*((_BOM * raw.startswith(_BOM), newline_of(raw)) for raw in (base, ours, theirs)))
+    bom, newline = pick(*((split_bom(raw)[0], newline_of(raw)) for raw in (base, ours, theirs)))
     return bom + text.replace("\n", newline)
 
 

@@ -81,7 +81,13 @@ def test_a_damaged_transcript_is_named_and_its_recording_is_not_filed_again(owne
     owner.ramble("run")
     (path,) = owner.repo.glob("transcripts/*/*/*.md")
     path.write_text(path.read_text().replace("0:00.00-0:00.00", "sometime"))
-    (owner.repo / ".ramble/inbox-1.json").unlink()
+    (owner.repo / ".ramble/inbox-2.json").unlink()
     line = next(number for number, row in enumerate(path.read_text().splitlines(), 1) if "sometime" in row)
     assert f"{path.name}:{line}: this line cannot be read" in owner.ramble("run", status=1).stderr
     assert owner.journal().count("the tide was out") == 1
+
+
+def test_an_action_or_route_of_a_later_release_is_read_and_written_as_it_is():
+    rows = "\n## mused `aaaaaaaaaa` at=2026-03-14T08:00:00+00:00\n\n- `bbbbbbbbbb` 0:00.00-0:01.00 later by=x | Hm.\n"
+    ledger = transcript.read("x", transcript.write_head(Task.new(typed("words", AT)).ledger) + rows)
+    assert not ledger.utterances and transcript.write_revision(ledger.revisions[0]) == rows
