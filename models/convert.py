@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 from ctranslate2.specs import WhisperSpec
 from numpy.typing import NDArray
 
@@ -37,21 +36,25 @@ def convert(source: Path, shards: list[str], tokenizer: Path, target: Path) -> N
         spec.config.lang_ids = list(range(tokens.index("<|startoftranscript|>") + 1, tokens.index("<|translate|>")))
         spec.config.alignment_heads = config.get("alignment_heads")
         spec.validate()
-    except (KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{source} is damaged or is not a Whisper model ({type(error).__name__}: {error}).") from error
     spec.optimize("float16")
     spec.save(str(target))
 
 
 def _read(shard: Path) -> Weights:
-    tensors = safetensors.deserialize(shard.read_bytes())  # type: ignore[no-untyped-call]
+    """Maps the file, where the safetensors library would hold two copies of it in memory."""
+    content = np.asarray(np.memmap(shard, np.uint8, "r"))
+    data_at = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    header = json.loads(content[8:data_at].tobytes())
     weights = {}
-    while tensors:  # Popping frees each tensor's bytes as soon as they are converted.
-        name, tensor = tensors.pop()
+    for name in header.keys() - {"__metadata__"}:
+        tensor = header[name]
+        data = content[data_at:][slice(*tensor["data_offsets"])]
         if tensor["dtype"] == "BF16":  # NumPy lacks the type, which is the upper half of a float32.
-            array = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4")
+            array = (data.view("<u2").astype("<u4") << 16).view("<f4")
         else:
-            array = np.frombuffer(tensor["data"], {"F16": "<f2", "F32": "<f4"}[tensor["dtype"]])
+            array = data.view({"F16": "<f2", "F32": "<f4"}[tensor["dtype"]])
         weights[name.removeprefix("model.")] = array.astype(np.float16, copy=False).reshape(tensor["shape"])
     return weights
 
