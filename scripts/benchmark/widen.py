@@ -46,7 +46,8 @@ def write(tiny: Path, shape: Shape, folder: Path) -> None:
         if ".layers.0." in name:
             added = weights[name] * np.float16(FAINT) if re.search("out_proj|fc2", name) else weights[name]
             count = shape.encoder_layers if ".encoder." in name else shape.decoder_layers
-            weights |= {name.replace(".0.", f".{number}."): added for number in range(TINY.encoder_layers, count)}
+            for number in range(TINY.encoder_layers, count):  # Each differs, or the converter would keep only one.
+                weights[name.replace(".0.", f".{number}.")] = np.roll(added, number, axis=0)
     folder.mkdir(parents=True)
     for name in FILES[1:]:
         shutil.copyfile(tiny / name, folder / name)
