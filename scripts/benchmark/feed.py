@@ -1,61 +1,51 @@
-"""Whether decoding, speech detection and batching keep a fast card busy, shown with a stand-in of fixed latency."""
+"""How fast everything but Whisper is, from decoding to the commit, shown with a stand-in card of fixed latency."""
 
+import json
 import os
 import sys
 from argparse import Namespace
-from itertools import cycle, islice
 from pathlib import Path
-from types import SimpleNamespace
 
-from models import Policy, Whisper, WhisperPlan, find_whisper
+from tokenizers import Tokenizer
+
+from models import find_whisper
+from route.labelled import SHIPPED
+from scripts.benchmark.measure import processor, run_ramble
 from scripts.benchmark.memos import make_backlog
-from transcribe import Job, Transcriber
+from scripts.benchmark.pretend import calls, use_standin
+from transcribe.decoder import RATE, Decoder
 from transcribe.process import cores
 
-STANDIN = Path(__file__).with_name("standin")
-
-
-class PretendCard:
-    """A scheduler that always finds a card, and halves the batch after a failure."""
-
-    policy = Policy(device="cuda")
-
-    def __init__(self, whisper: Whisper, batch: int = 32) -> None:
-        self._whisper, self._batch = whisper, batch
-
-    def claim_whisper(self, name: str | None, *, live: bool, below: WhisperPlan | None) -> SimpleNamespace:
-        plan = WhisperPlan("cuda", "", "float16", below.batch // 2 if below else self._batch, False, "A stand-in.")
-        nothing = {action: lambda *_: None for action in ("started", "wanted", "release")}
-        return SimpleNamespace(whisper=self._whisper, plan=plan, **nothing)
-
-
-def use_standin(speed: float, log: Path) -> None:
-    """For every worker from now on, whether this process starts it or a child does."""
-    sys.path.insert(0, str(STANDIN))
-    os.environ.update(PYTHONPATH=str(STANDIN), STANDIN_WINDOW_S=str(30 / speed), STANDIN_LOG=str(log))
-
-
-def calls(log: Path) -> list[tuple[str, int, float, float]]:
-    """Step, windows, start and end of each call that the stand-in has served."""
-    rows = (line.split() for line in log.read_text().splitlines())
-    return [(step, int(windows), float(start), float(end)) for step, windows, start, end in rows]
+PRETENDING = (sys.executable, "-m", "scripts.benchmark.pretend")
 
 
 def feed(args: Namespace, scratch: Path) -> None:
-    """how busy the real worker keeps a stand-in card that does --speed seconds of windows a second"""
-    scheduler = PretendCard(find_whisper(args.whisper))
-    files = [scratch / name for name in make_backlog(scratch, min(args.memos, 24))]
-    use_standin(args.speed, scratch / "calls")
-    audio_s = 0.0
-    with Transcriber(scheduler, args.whisper, print) as transcriber:
-        for path in islice(cycle(files), args.memos):
-            transcriber.submit(Job(path))
-        while transcriber.waiting:
-            audio_s += sum(transcript.duration_s for _, transcript in transcriber.poll(1))
-    served = calls(scratch / "calls")[2:]  # The first two prove the card.
-    seconds, busy_s = served[-1][3] - served[0][2], sum(end - start for *_, start, end in served)
-    batches = [windows for step, windows, *_ in served if step == "encode"]
-    print(f"{args.memos} memos, {audio_s / 60:.0f} minutes, {cores()} cores: {audio_s / seconds:.0f}x")
-    print(
-        f"The card was busy {busy_s / seconds:.0%} of the time, with {sum(batches) / len(batches):.1f} windows a batch"
-    )
+    """a whole run with a stand-in card that does --speed seconds of windows a second"""
+    folder, log = args.folder or scratch / "memos", scratch / "calls"
+    if not args.folder:
+        make_backlog(folder, args.memos)
+    files = sorted(folder.iterdir())
+    audio_s = sum(len(block) for file in files for block in Decoder(file)) / RATE
+    use_standin(args.speed, log)
+    os.environ["STANDIN_SAYS"] = str(_write_sentences(args.whisper, scratch / "sentences.json"))
+    print(f"{len(files)} memos, {audio_s / 60:.0f} minutes; {processor()}")
+    run_ramble(args, files[:1], scratch, program=PRETENDING)  # Warms every cache.
+    allowed = sorted(os.sched_getaffinity(0)) if args.cores else []
+    for count in args.cores or [None]:
+        if count:
+            os.sched_setaffinity(0, allowed[:count])
+        log.unlink()
+        outcome = run_ramble(args, [folder], scratch, program=PRETENDING)
+        busy = sum(end - start for *_, start, end in calls(log)) / outcome.seconds
+        speeds = f"{audio_s / outcome.seconds:.0f}x, and {audio_s / outcome.cpu_s:.0f}x for each busy core"
+        print(f"{cores()} cores: {outcome.seconds:.1f} s, {outcome.cpu_s:.1f} CPU s: {speeds}; card busy {busy:.0%}")
+        print("  " + ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in outcome.stages.items()), flush=True)
+
+
+def _write_sentences(whisper: str, path: Path) -> Path:
+    """The labelled memos' sentences as tokens, so that the router has a journal's mix of tasks and thoughts."""
+    tokenizer = Tokenizer.from_file(str(find_whisper(whisper).path / "tokenizer.json"))
+    memos = map(json.loads, SHIPPED.read_text().splitlines())
+    texts = [f" {sentence['text']}" for memo in memos for sentence in memo["sentences"]]
+    path.write_text(json.dumps([each.ids for each in tokenizer.encode_batch(texts, add_special_tokens=False)]))
+    return path

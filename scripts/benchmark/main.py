@@ -13,7 +13,7 @@ BENCHMARKS = {
     "growth": (scale.growth, {"memos": 20}),
     "long": (scale.long, {"hours": 3.0}),
     "unchanged": (scale.unchanged, {"files": 10_000}),
-    "feed": (feed.feed, {"memos": 200, "speed": 1000.0}),
+    "feed": (feed.feed, {"memos": 200, "speed": 100_000.0}),
     "names": (names.names, {}),
 }
 
@@ -30,6 +30,8 @@ def main() -> None:
         for size, default in sizes.items():
             command.add_argument(f"--{size}", type=type(default), default=default, help=f"default: {default}")
     compare.add_options(commands.choices["compare"])
+    commands.choices["feed"].add_argument("folder", type=Path, nargs="?", help="default: a synthetic backlog")
+    commands.choices["feed"].add_argument("--cores", type=int, action="append", help="use only so many (Linux)")
     for name in ("growth", "long"):
         commands.choices[name].add_argument("--standin", type=float, help="replace the model by one of this speed")
     words = sys.argv[1:]

@@ -98,10 +98,12 @@ def run_arguments(args: Namespace, paths: list[Path], home: Path, llm: str | Non
     return ["run", *paths, "--repo", home / "repo", *options, *router]
 
 
-def run_ramble(args: Namespace, paths: list[Path], scratch: Path, llm: str | None = None) -> Outcome:
+def run_ramble(
+    args: Namespace, paths: list[Path], scratch: Path, llm: str | None = None, program: tuple = RAMBLE
+) -> Outcome:
     """From start-up to the last commit, into a new repository. Doubtful text does not count as heard."""
     home = Path(tempfile.mkdtemp(dir=scratch))
-    outcome = run([*RAMBLE, *run_arguments(args, paths, home, llm)], private_environment(home))
+    outcome = run([*program, *run_arguments(args, paths, home, llm)], private_environment(home))
     stages = json.loads((home / "repo/.ramble/last-run.json").read_bytes())["timings"]
     log = run([*RAMBLE, "log", "--json", "--repo", home / "repo"], private_environment(home))
     return replace(outcome, texts=_texts(log.output), stages=stages)

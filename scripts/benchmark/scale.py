@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from scripts.benchmark.feed import use_standin
 from scripts.benchmark.measure import RAMBLE, choose_model, private_environment, run, run_arguments, run_ramble
 from scripts.benchmark.memos import make_backlog, memo
+from scripts.benchmark.pretend import use_standin
 from scripts.voice import RATE
 from transcribe.decoder import Decoder
 

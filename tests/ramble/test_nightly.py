@@ -11,7 +11,7 @@ from models.estimate import whisper_mib
 from models.snapshot import HEADROOM_MIB, MIB
 from models.whisper import foresee
 from ramble import dibs, service
-from scripts.benchmark.feed import STANDIN, calls
+from scripts.benchmark.pretend import STANDIN, calls
 from tests.models.machine import OLLAMA, machine, nvml  # noqa: F401
 from tests.ollama import Raw, fake_ollama, ollama_server  # noqa: F401
 from tests.ramble.harness import eventually

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from models import ModelError, Policy, Scheduler, find_whisper
-from scripts.benchmark.feed import STANDIN, PretendCard, calls
+from scripts.benchmark.pretend import STANDIN, PretendCard, calls
 from scripts.voice import speak, write_audio
 from transcribe import Job, Transcriber, Transcript, Unreadable, process
 from transcribe.messages import Failed

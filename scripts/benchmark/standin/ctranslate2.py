@@ -2,11 +2,15 @@
 
 STANDIN_WINDOW_S is the time that one window takes. Each call adds "step windows start end" to the file STANDIN_LOG.
 A batch of more than STANDIN_FITS windows runs out of memory. No text comes until the file STANDIN_GATE exists.
+STANDIN_SAYS may name a JSON file of sentences, as lists of tokens, which are said in turn.
 """
 
+import json
 import os
 import threading
 import time
+from itertools import cycle
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,6 +29,8 @@ class _Whisper:
     def __init__(self, path, device, **_):
         self.device = "cuda"
         self._card = threading.Lock()
+        says = os.environ.get("STANDIN_SAYS")
+        self._sentences = cycle(json.loads(Path(says).read_bytes()) if says else [_SENTENCE])
 
     def _work(self, step, windows, share):
         with self._card:
@@ -47,8 +53,14 @@ class _Whisper:
         while not os.path.exists(os.environ.get("STANDIN_GATE", "/")):  # noqa: PTH110
             time.sleep(0.05)
         self._work("generate", len(encoded), 0.5)
-        counts = [1 + int(seconds * _TOKENS_PER_S / len(_SENTENCE)) for seconds in encoded]
-        return [SimpleNamespace(sequences_ids=[_SENTENCE * count]) for count in counts]
+        with self._card:
+            return [SimpleNamespace(sequences_ids=[self._say(seconds)]) for seconds in encoded]
+
+    def _say(self, seconds):
+        tokens = []
+        while len(tokens) <= seconds * _TOKENS_PER_S:
+            tokens += next(self._sentences)
+        return tokens
 
     def align(self, encoded, start, texts, frames, **_):
         """Spreads the tokens evenly."""
