@@ -3,7 +3,17 @@
 from transcribe.job import Job
 from transcribe.punctuation import sentences
 from transcribe.transcriber import Transcriber
-from transcribe.transcript import Transcript, Unreadable, Utterance
+from transcribe.transcript import Transcript, Unreadable, Utterance, Word
 from transcribe.vocabulary import Vocabulary, VocabularyError
 
-__all__ = ["Job", "Transcriber", "Transcript", "Unreadable", "Utterance", "Vocabulary", "VocabularyError", "sentences"]
+__all__ = [
+    "Job",
+    "Transcriber",
+    "Transcript",
+    "Unreadable",
+    "Utterance",
+    "Vocabulary",
+    "VocabularyError",
+    "Word",
+    "sentences",
+]

@@ -8,7 +8,6 @@ from pathlib import Path
 from transcribe.job import Job
 from transcribe.messages import Ended, Heard, Order, Rejected, Working
 from transcribe.transcript import Transcript, Unreadable
-from transcribe.utterances import utterances
 
 Result = Transcript | Unreadable
 
@@ -40,13 +39,14 @@ class Task:
         heard = sorted(self.heard, key=lambda window: window.span)
         languages = sum((Counter(window.languages) for window in heard), Counter())
         return Transcript(
-            utterances(heard, self.job.vocabulary, self.job.openers),
+            (),  # Made by whoever collects it, since that takes too long to do under the lock.
             max(languages, key=languages.__getitem__, default=None),
             round(ended.duration_s, 2),
             model,
             device,
             (*ended.losses, *(warning for window in heard for warning in window.warnings)),
             whole=not ended.losses,
+            words=tuple(sorted((word for window in heard for word in window.words), key=lambda word: word.start_s)),
         )
 
 

@@ -7,7 +7,7 @@ from statistics import fmean, geometric_mean
 
 import numpy as np
 
-from transcribe.punctuation import ends_sentence
+from transcribe.punctuation import full_stops
 from transcribe.reading import Aligned, Passage, Reading
 from transcribe.speech import FRAME_S
 
@@ -157,7 +157,7 @@ def _length(words: Sequence[Aligned]) -> int:
 
 
 def _sentences(words: Sequence[Aligned]) -> Iterator[tuple[int, int]]:
-    ends = [end for end, (word, after) in enumerate(pairwise(words), 1) if ends_sentence(word.text, after.text)]
+    ends = [end for end, stop in enumerate(full_stops([word.text for word in words]), 1) if stop]
     return pairwise([0, *ends, len(words)] if words else [])
 
 

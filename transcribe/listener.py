@@ -11,9 +11,10 @@ import numpy as np
 from transcribe import doubt
 from transcribe.feeder import Try, Window
 from transcribe.language import has_rival
-from transcribe.messages import Heard, Span, Word, between
+from transcribe.messages import Heard, Span, between
 from transcribe.reading import Aligned, Reading
 from transcribe.speech import FRAME_S, Speech
+from transcribe.transcript import Word
 from transcribe.whisper import Features
 
 _ROUNDS = 2  # Enough to take three languages or voices apart.
@@ -129,8 +130,8 @@ def _heard(window: Window, readings: list[Reading]) -> Heard:
     frames: Counter[str] = Counter()
     for reading in readings:
         speech, marks = reading.speech, doubt.doubtful(reading)
-        for word, mark in zip(reading.words, marks, strict=True):
-            words.append(Word(*speech.seconds(word.start, word.end), word.text, mark))
+        for place, (word, mark) in enumerate(zip(reading.words, marks, strict=True)):
+            words.append(Word(*speech.seconds(word.start, word.end), word.text, mark, reading.language, place == 0))
             frames[reading.language] += (word.end - word.start) * (not mark)
         if not marks or not all(marks):
             unclear += [speech.seconds(*span) for span in doubt.unheard(reading) + doubt.unclear(reading)]

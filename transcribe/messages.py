@@ -5,6 +5,7 @@ from pathlib import Path
 
 from models import has_room
 from transcribe.job import Job
+from transcribe.transcript import Word
 
 Span = tuple[float, float]
 
@@ -54,14 +55,6 @@ class Working:
 
     number: int
     length_s: float | None = None  # As far as it is known.
-
-
-@dataclass(frozen=True, slots=True)
-class Word:
-    start_s: float
-    end_s: float
-    text: str  # With the space before it, if there is one.
-    doubtful: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Where one sentence ends and the next begins, in spoken and in typed text."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 _OPENERS = "\"'([“„\u2018«¿¡"
 _CLOSERS = "\"')]”“\u2019»」』"
 _UNSPACED_STOPS = "。\uff01\uff1f"
-_STOPS = tuple("!?؟।" + _UNSPACED_STOPS)
+# With those of Arabic, Urdu, Devanagari, Armenian, Amharic, Burmese and Khmer.
+_STOPS = tuple("!?؟\u06d4।॥\u0589።፧။។" + _UNSPACED_STOPS)
 _AFTER_UNSPACED_STOP = re.compile(rf"(?<=[{_UNSPACED_STOPS}])(?=[^\s{_UNSPACED_STOPS}{re.escape(_CLOSERS)}])")
 _LIST_LINE = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]|#{1,6})\s")
 
@@ -19,6 +21,9 @@ _NEVER_LAST = _set("mr mrs ms mx prof rev sgt capt lt mt vs e.g i.e cf approx hr
 _SOMETIMES_LAST = _set("dr st jr sr etc inc ltd co corp dept ave rd apt ph.d usw jan feb aug sept oct nov dec")
 _INITIALS = re.compile(r"[^\W\d](?:\.[^\W\d])*|\d[\d.:]*[ap]\.m")
 _GERMAN_MONTHS = _set("januar februar märz april mai juni juli august september oktober november dezember")
+_BEFORE_ORDINAL = re.compile(r"(?<!\bi )\b(?:am|im|zu[mr]|vom|beim|d(?:e[mnrs]|ie|as)|(?:[mds]ein|ihr|unser)\w{0,2})$")
+_BEFORE_LETTER = _set("vitamin hepatitis plan option type grade size gate terminal block row section appendix")
+_CODE = re.compile(r"`[^`]+`")
 # After "a.m." or "Dr." a capital may be a name's, but not on one of these.
 _SENTENCE_STARTERS = _set(
     "i we you he she it they the a an this that these those there here my our your his her their and but so then also "
@@ -27,8 +32,13 @@ _SENTENCE_STARTERS = _set(
 )
 
 
-def ends_sentence(word: str, following: str) -> bool:
-    """Whether a sentence ends between two words, each with its punctuation."""
+def full_stops(words: Sequence[str]) -> list[bool]:
+    """For each gap between two words, whether their punctuation ends a sentence there."""
+    plain = [word.strip().casefold() for word in words]
+    return [_ends(*pair, plain[max(place - 2, 0) : place]) for place, pair in enumerate(pairwise(words))]
+
+
+def _ends(word: str, following: str, before: list[str]) -> bool:
     bare = word.strip().rstrip(_CLOSERS)
     following = following.strip().lstrip(_OPENERS)
     if not any(map(str.isalnum, following)) and following.startswith((*_CLOSERS, *_STOPS, ".")):
@@ -41,10 +51,13 @@ def ends_sentence(word: str, following: str) -> bool:
         return False
     stem = bare.lstrip(_OPENERS).removesuffix(".").casefold()
     first = re.split(r"\W", following.casefold())[0]
+    if len(stem) == 1 and _BEFORE_LETTER.intersection(before[-1:]):
+        return not following[:1].islower()
     if bare.endswith(("..", "…")) or stem in _SOMETIMES_LAST or _INITIALS.fullmatch(stem):
         return following[:1].isupper() and first in _SENTENCE_STARTERS and not re.fullmatch(r"\w\.", following)
-    if stem.isdigit() and len(stem) <= 2:  # "7. 30", and "am 3. Mai".
-        return not first.isdigit() and first not in _GERMAN_MONTHS
+    if stem.isdigit() and len(stem) <= 3:  # "7. 30", "den 3. maj" and "zum 80. Geburtstag".
+        counts = _BEFORE_ORDINAL.search(" ".join(before)) or following[:1].islower() or first in _GERMAN_MONTHS
+        return not first.isdigit() and (not counts or first in _SENTENCE_STARTERS)
     return stem not in _NEVER_LAST and not (stem == "no" and first.isdigit())
 
 
@@ -53,10 +66,10 @@ def sentences(text: str) -> list[str]:
     found = []
     for block in _blocks(text):
         words = _AFTER_UNSPACED_STOP.sub(" ", block).split()
+        outside_code = _CODE.sub(lambda code: re.sub(r"\S", "x", code[0]), " ".join(words)).split()
         start = 0
-        for end, (word, following) in enumerate(pairwise(words), 1):
-            numbering = end == 1 and _LIST_LINE.match(block)
-            if not numbering and ends_sentence(word, following):
+        for end, stop in enumerate(full_stops(outside_code), 1):
+            if stop and not (end == 1 and _LIST_LINE.match(block)):
                 found.append(" ".join(words[start:end]))
                 start = end
         found.append(" ".join(words[start:]))

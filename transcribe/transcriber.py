@@ -2,16 +2,19 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from models import Claim, ModelError, Scheduler, WhisperPlan
 from transcribe.backlog import Backlog, Result
 from transcribe.job import Job
 from transcribe.messages import Batch, Ended, Failed, Heard, Notice, Ready, Rejected, Setup, Working
 from transcribe.process import StallWatch, WorkerProcess, cores
-from transcribe.transcript import Unreadable
+from transcribe.transcript import Transcript, Unreadable, Utterance, Word
+
+if TYPE_CHECKING:
+    from transcribe.utterances import Splitter
 
 _TICK_S = 0.2
 _MAX_STRIKES = 3  # The first may be a neighbour's fault; after it, a recording runs alone.
@@ -40,6 +43,7 @@ class Transcriber:
     ) -> None:
         self._scheduler, self._whisper, self._warn = scheduler, whisper, warn
         self._live, self._patience_s = live, patience_s
+        self._splitter: Splitter | None = None
         self._changed = threading.Condition()  # Guards everything below.
         self.plan: WhisperPlan | None = None  # Of the worker, while there is one.
         self._backlog = Backlog()
@@ -80,7 +84,17 @@ class Transcriber:
             if isinstance(found, Exception):
                 self._error = None
                 raise found
-            return found or []
+        return [
+            (job, replace(one, utterances=tuple(self.split(one.words, job))) if isinstance(one, Transcript) else one)
+            for job, one in found or []
+        ]
+
+    def split(self, words: Sequence[Word], job: Job) -> list[Utterance]:
+        """The sentences in words that may have been heard in several pieces."""
+        from transcribe.utterances import Splitter
+
+        splitter = self._splitter = self._splitter or Splitter(self._warn)
+        return splitter.split(words, job.vocabulary, job.openers)
 
     def progress(self) -> dict[Job, tuple[float, float]]:
         """Seconds done and fraction done, of each job that `poll` has yet to return."""
@@ -95,6 +109,7 @@ class Transcriber:
 
     def release(self) -> None:
         """Ends the worker and its claim. Finished windows are kept, and the rest resume at the next poll."""
+        self._splitter = None
         with self._changed:
             supervisor, worker, self._supervisor = self._supervisor, self._worker, None
             if worker:

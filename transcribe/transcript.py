@@ -1,6 +1,18 @@
 """What transcription returns. Times count from the start of the recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """As Whisper wrote it."""
+
+    start_s: float
+    end_s: float
+    text: str  # With the space before it, if there is one, and its punctuation.
+    doubtful: bool = False
+    language: str = "en"
+    first: bool = False  # Whisper began here, and had not heard what came before.
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class Transcript:
     device: str  # Such as "cuda float16" or "cpu int8".
     warnings: tuple[str, ...] = ()  # Each names its span, and quotes no words.
     whole: bool = True  # False when audio was cut off or damaged.
+    words: tuple[Word, ...] = field(default=(), repr=False, compare=False)  # What the utterances were made from.
 
 
 @dataclass(frozen=True)

@@ -1,104 +1,104 @@
-"""Timed words become utterances: sentences, whatever windows they were heard in."""
+"""Timed words become utterances: sentences as the speaker meant them, whatever windows they were heard in."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, pairwise
 
-from transcribe.messages import Heard, Word
-from transcribe.punctuation import ends_sentence
-from transcribe.transcript import Utterance
+from models import ModelError
+from transcribe import boundaries, repair
+from transcribe.boundaries import SURE, log_odds
+from transcribe.grammar import NO_MARK, QUESTION, STOP, Chances, Grammar, bare
+from transcribe.punctuation import full_stops
+from transcribe.transcript import Utterance, Word
 from transcribe.vocabulary import Vocabulary
 
-_BREATH_S = 0.3  # Sentences are seldom closer than this.
-_STOP_S = 0.5
-_OPENER_WORDS = 8
-_LONG_PAUSE_S = 1.5
-_THINKING_S = 2.5
-_ABANDONED_S = 6.0  # After this long, even a sentence that stopped at "the" is over.
-_RUN_ONS = ((25, 1.0), (45, _BREATH_S))  # More words than this, and a pause that long.
-_PREPOSITIONS = frozenset(("about", "at", "for", "from", "in", "on", "to", "with"))
-_DANGLING = frozenset(("a", "an", "and", "because", "but", "if", "my", "of", "or", "our", "than", "the", "your"))
+_STOP_S = 0.5  # With a comma, enough to set a command apart.
+_LEAD_IN_WORDS = 8  # "Okay, so this next bit is", before a command's phrase.
+_SURELY_GOES_ON = 0.9
+# Past so many words, a sentence is cut where an end is likeliest, and every few more words make lower odds do.
+_RUN_ON_WORDS, _RUN_ON_WORDS_UNREAD, _WORDS_PER_ODDS = 40, 25, 8
 
 
-def utterances(windows: Sequence[Heard], vocabulary: Vocabulary, openers: Sequence[str] = ()) -> tuple[Utterance, ...]:
-    found = []
-    for sentence in _sentences(_joined(windows), [_plain(phrase) for phrase in openers]):
-        for words in _cut_run_on(sentence):
-            heard = " ".join("".join(word.text for word in words).split())
-            text = vocabulary.replace(heard)
-            start_s, end_s = round(words[0].start_s, 2), round(max(word.end_s for word in words), 2)
-            found.append(Utterance(start_s, end_s, text, heard if heard != text else None, words[0].doubtful))
-    return tuple(found)
+class Splitter:
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._grammar: Grammar | None = Grammar()
+
+    def split(self, words: Sequence[Word], vocabulary: Vocabulary, openers: Sequence[str] = ()) -> list[Utterance]:
+        """`openers` are the phrases of spoken commands."""
+        names = {bare(part) for name in vocabulary.names for part in name.split() if not part.islower()}
+        found = []
+        for (doubtful, english), group in groupby(words, lambda word: (word.doubtful, word.language == "en")):
+            run = list(group)
+            chances = self._read(run) if english and not doubtful else None
+            for part in _sentences(run, chances, openers):
+                said = run[part]
+                texts = repair.rejoined(said) if chances is None else repair.mended(said, chances[part], names)
+                heard = " ".join("".join(texts).split())
+                text = vocabulary.replace(heard)
+                start_s, end_s = round(said[0].start_s, 2), round(max(word.end_s for word in said), 2)
+                found.append(Utterance(start_s, end_s, text, heard if heard != text else None, doubtful))
+        return found
+
+    def _read(self, words: Sequence[Word]) -> Chances | None:
+        try:
+            return self._grammar.read([word.text for word in words]) if self._grammar else None
+        except ModelError as error:
+            self._grammar = None
+            self._warn(f"Sentences end only at Whisper's stops and at long pauses in this run. {error}")
+            return None
 
 
-def _joined(windows: Sequence[Heard]) -> list[Word]:
-    """Whisper ends a window with a full stop even in mid-sentence. That one is taken out."""
-    words: list[Word] = []
-    for window in sorted(windows, key=lambda window: window.span):
-        if words and window.words and _goes_on(words[-1], window.words[0]):
-            words[-1] = replace(words[-1], text=words[-1].text.rstrip(".…"))
-        words += window.words
-    return sorted(words, key=lambda word: word.start_s)
-
-
-def _goes_on(last: Word, first: Word) -> bool:
-    pause_s = first.start_s - last.end_s
-    if pause_s >= _LONG_PAUSE_S or not ends_sentence(last.text, first.text):
-        return False
-    return pause_s < _BREATH_S or first.text.strip()[:1].islower() or _dangles(last)
-
-
-def _dangles(word: Word) -> bool:
-    return word.text.strip(" .,…") in _DANGLING
-
-
-def _sentences(words: list[Word], openers: list[list[str]]) -> Iterator[list[Word]]:
-    start = 0
-    for end, (word, following) in enumerate(pairwise(words), 1):
-        long_pause = following.start_s - word.end_s >= _longest_pause_s(word, following)
-        opens = _stops(word, following) and _opens(words[end : end + _OPENER_WORDS], openers)
-        if long_pause or opens or word.doubtful != following.doubtful or ends_sentence(word.text, following.text):
-            yield words[start:end]
-            start = end
-    if words:
-        yield words[start:]
-
-
-def _stops(word: Word, following: Word) -> bool:
-    """Whisper often writes a comma where the speaker came to a stop."""
-    return not word.text[-1:].isalnum() and following.start_s - word.end_s >= _STOP_S
-
-
-def _opens(words: list[Word], openers: list[list[str]]) -> bool:
-    said = _plain("".join(word.text for word in words))
-    return any(opener and said[: len(opener)] == opener for opener in openers)
-
-
-def _plain(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
-def _longest_pause_s(word: Word, following: Word) -> float:
-    """Whisper hears long pauses shortened, and so runs sentences together. But people also stop to think."""
-    runs_on = word.text[-1:].isalnum() and following.text.islower()
-    if _dangles(word) or (runs_on and word.text.strip() in _PREPOSITIONS):
-        return _ABANDONED_S
-    return _THINKING_S if runs_on else _LONG_PAUSE_S
-
-
-def _cut_run_on(words: list[Word]) -> Iterator[list[Word]]:
-    """Text without full stops is cut at its longest pauses: the longer it is, the shorter a pause will do."""
-    pending = [words]
+def _sentences(words: Sequence[Word], chances: Chances | None, openers: Sequence[str]) -> Iterator[slice]:
+    if chances is None:
+        odds, most = boundaries.by_marks(words), _RUN_ON_WORDS_UNREAD
+    else:
+        odds, most = boundaries.by_evidence(words, chances), _RUN_ON_WORDS
+    _set_commands_apart(words, chances, openers, odds)
+    ends = [end for end, each in enumerate(odds, 1) if each > 0]
+    pending = list(pairwise([0, *ends, len(words)]))[::-1]
     while pending:
-        words = pending.pop()
-        pauses = [
-            (after.start_s - word.end_s, end)
-            for end, (word, after) in enumerate(pairwise(words), 1)
-            if 2 < end < len(words) - 2 and not _dangles(word)
-        ]
-        pause_s, cut = max(pauses, default=(0.0, 0))
-        if any(len(words) > most and pause_s >= least_s for most, least_s in _RUN_ONS):
-            pending += [words[cut:], words[:cut]]
+        start, end = pending.pop()
+        # Of equal odds, the gap nearest the middle.
+        cut = max(range(start + 3, end - 2), key=lambda at: (odds[at - 1], -abs(2 * at - start - end)), default=0)
+        if cut and odds[cut - 1] * _WORDS_PER_ODDS > most - (end - start):
+            pending += [(cut, end), (start, cut)]
         else:
-            yield words
+            yield slice(start, end)
+
+
+def _set_commands_apart(
+    words: Sequence[Word], chances: Chances | None, openers: Sequence[str], odds: list[float]
+) -> None:
+    """Overrules the odds around a command's phrase, since what is off the record must never join what is not."""
+    stops = full_stops([word.text for word in words])
+    sure = set()
+    for start, end in _phrases(words, openers):
+        odds[start : end - 1] = [-SURE] * (end - 1 - start)
+        if start:
+            before = words[start - 1]
+            if not before.text[-1:].isalnum() and words[start].start_s - before.end_s >= _STOP_S:
+                sure.add(start - 1)
+            elif chances is not None:  # A pause alone makes no command of "She told me ... off the record that".
+                odds[start - 1] = min(odds[start - 1], log_odds(chances[start - 1, [STOP, QUESTION]].sum()))
+        sure.update([gap for gap in range(max(start - 1 - _LEAD_IN_WORDS, 0), start) if stops[gap]][-1:])
+        if end < len(words) and stops[end - 1] and (chances is None or chances[end - 1, NO_MARK] < _SURELY_GOES_ON):
+            sure.add(end - 1)
+    for gap in sure:
+        odds[gap] = SURE
+
+
+def _phrases(words: Sequence[Word], openers: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Where each phrase stands. Only letters count, and a double one as one: Whisper also writes "of the record"."""
+    spelt = [_letters(word.text) for word in words]
+    for phrase in filter(None, map(_letters, openers)):
+        for start in (place for place, word in enumerate(spelt) if word and phrase.startswith(word)):
+            said, end = spelt[start], start + 1
+            while end < len(words) and said != phrase and phrase.startswith(said):
+                said, end = _letters(said + spelt[end]), end + 1
+            if said == phrase:
+                yield start, end
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"(.)\1+", r"\1", re.sub(r"[\W_]", "", text.casefold()))

@@ -1,65 +1,77 @@
 """Builds one transcript out of a take's stretches, while the take is still being spoken.
 
-Whisper ends whatever it is given with a full stop. So a stretch's last sentence stays open and is heard again at the
-start of the next, and it is Whisper that says whether the sentence went on.
+Whisper hears better with context, so a stretch's last sentence stays open and is heard again at the start of the next.
+Where sentences end is decided over the words of neighbouring stretches together, as it is for a whole recording.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 
-from transcribe import Transcript, Utterance, sentences
+from transcribe import Transcript, Utterance, Word
 
 OPEN_S = 8.0  # A longer sentence is not heard again: each of its words would add to the wait at release.
 SLACK_S = 0.1  # How far a word's time may be from the silence beside it.
-BREATH_S, LONG_PAUSE_S = 0.3, 1.5  # Sentences are seldom closer, and one sentence's words seldom further apart.
-RUN_ON_S = 30.0
+CONTEXT_WORDS = 40  # Sentences that so many settled words follow are not split again.
+
+Split = Callable[[Sequence[Word]], list[Utterance]]
 
 
 class Draft:
     def __init__(self) -> None:
         self.start_s = 0.0  # Where the next stretch begins.
         self.heard_s = 0.0  # Where the last one ended.
+        self.utterances: list[Utterance] = []
         self._at_cut = False  # Whether `start_s` is a mere pause, rather than a sentence's end that Whisper heard.
-        self._settled: list[Utterance] = []
-        self._open: list[Utterance] = []
+        self._final: list[Utterance] = []
+        self._settled: list[Word] = []  # These follow the final sentences, and the open words follow these.
+        self._open: list[Word] = []
         self._warnings: dict[float, list[str]] = {}  # By where the stretch began, so hearing it again replaces them.
         self._languages: Counter[str] = Counter()
         self._made_by = ("", "")
 
     @property
-    def utterances(self) -> list[Utterance]:
-        return self._after_settled(self._open)
-
-    @property
     def language(self) -> str | None:
         return max(self._languages, key=self._languages.__getitem__, default=None)
 
-    def add(self, stretch: Transcript, end_s: float, gaps: Sequence[tuple[float, float]]) -> None:
+    def add(self, stretch: Transcript, end_s: float, gaps: Sequence[tuple[float, float]], split: Split) -> None:
         """`stretch` is of the sound from `start_s` to `end_s`, and `gaps` are the take's silences."""
         start_s = self.start_s
-        found = [
-            replace(said, start_s=round(start_s + said.start_s, 2), end_s=round(start_s + said.end_s, 2))
-            for said in stretch.utterances
-        ]
+        found = [replace(word, start_s=start_s + word.start_s, end_s=start_s + word.end_s) for word in stretch.words]
+        if found and not self._at_cut:
+            found[0] = replace(found[0], first=False)
         where = f"Counting from {int(start_s) // 60}:{int(start_s) % 60:02}: " if start_s >= 1 else ""
         self._warnings[start_s] = [where + warning for warning in stretch.warnings]
         if stretch.language:
             self._languages[stretch.language] += round(1000 * (end_s - self.heard_s))
         self._made_by, self.heard_s = (stretch.model, stretch.device), end_s
         self._open = found or self._open  # Words heard once are not given up because a second hearing missed them.
-        for count, (before, after) in reversed(list(enumerate(pairwise(found), 1))):
-            if seam_s := _seam(before, after, gaps):
-                self._settled, self._open = self._after_settled(found[:count]), found[count:]
+
+        said = split(self._settled + self._open)
+        self.utterances = self._final + said
+        for before, after in reversed(list(pairwise(said))):
+            settled, still_open = _parted(self._open, after)
+            if found and settled and still_open and (seam_s := _seam(before, after, gaps)):
+                self._settled, self._open = self._settled + settled, still_open
                 self.start_s, self._at_cut = seam_s, False
                 break
         if not found or end_s - self._open[0].start_s > OPEN_S:
             self.settle()
+        self._finalise(said)
+
+    def _finalise(self, said: list[Utterance]) -> None:
+        """So that the wait at release does not grow with the take."""
+        waiting = []
+        for sentence, following in pairwise(said):
+            waiting.append(sentence)
+            _, later = _parted(self._settled, following)
+            if len(later) >= CONTEXT_WORDS and sentence.end_s <= following.start_s:
+                self._final, self._settled, waiting = self._final + waiting, later, []
 
     def settle(self) -> None:
         """Takes the open words as they are: nothing before this point is heard again."""
-        self._settled, self._open, self.start_s = self.utterances, [], self.heard_s
+        self._settled, self._open, self.start_s = self._settled + self._open, [], self.heard_s
         self._at_cut = True
 
     def transcript(self, losses: Sequence[str]) -> Transcript:
@@ -67,8 +79,11 @@ class Draft:
         said = tuple(self.utterances)
         return Transcript(said, self.language, round(self.heard_s, 2), *self._made_by, warnings, whole=not losses)
 
-    def _after_settled(self, later: list[Utterance]) -> list[Utterance]:
-        return _rejoined(self._settled, later) if self._at_cut else self._settled + later
+
+def _parted(words: list[Word], sentence: Utterance) -> tuple[list[Word], list[Word]]:
+    """The words before a sentence, and the rest."""
+    before = list(takewhile(lambda word: round(word.start_s, 2) < sentence.start_s, words))
+    return before, words[len(before) :]
 
 
 def _seam(before: Utterance, after: Utterance, gaps: Sequence[tuple[float, float]]) -> float | None:
@@ -76,25 +91,3 @@ def _seam(before: Utterance, after: Utterance, gaps: Sequence[tuple[float, float
     shared = [(max(start, before.end_s - SLACK_S), min(end, after.start_s + SLACK_S)) for start, end in gaps]
     start_s, end_s = max(shared, key=lambda span: span[1] - span[0], default=(0.0, 0.0))
     return max((start_s + end_s) / 2, end_s - 1) if end_s > start_s else None
-
-
-def _rejoined(earlier: list[Utterance], later: list[Utterance]) -> list[Utterance]:
-    """For a sentence too long to be heard again whole, the text and the pause have to tell."""
-    if not (earlier and later and _goes_on(earlier[-1], later[0])):
-        return earlier + later
-    first, second = earlier[-1], later[0]
-    text = f"{first.text.rstrip('.…')} {second.text}"
-    heard = f"{(first.heard or first.text).rstrip('.…')} {second.heard or second.text}"
-    whole = replace(first, end_s=second.end_s, text=text, heard=heard if heard != text else None)
-    return [*earlier[:-1], whole, *later[1:]]
-
-
-def _goes_on(first: Utterance, second: Utterance) -> bool:
-    pause_s = second.start_s - first.end_s
-    if first.doubtful or second.doubtful or pause_s >= LONG_PAUSE_S:
-        return False
-    if first.end_s - first.start_s > RUN_ON_S:  # Speech that Whisper gives no full stops must not become one line.
-        return False
-    if second.text[:1].islower() or (pause_s < BREATH_S and first.text.endswith(".")):
-        return True
-    return len(sentences(f"{first.text.split()[-1]} {second.text.split()[0]}")) == 1

@@ -151,6 +151,7 @@ class Filer:
         import numpy as np
 
         draft = self.draft
+        split = partial(self._pipeline.transcriber.split, job=self._pipeline.job(take.path))
         while not (take.ended and draft.heard_s >= take.seconds):
             take.wait_for_cut(draft.heard_s)
             if take.cancelled:
@@ -159,7 +160,7 @@ class Filer:
             if cutter.spoke_until_s <= draft.heard_s:
                 draft.settle()  # Only silence has followed, so the open sentence need not be heard again.
             samples = np.frombuffer(take.read(draft.start_s, end_s), np.int16) / np.float32(32768)
-            draft.add(self._hear(samples), end_s, list(cutter.gaps))
+            draft.add(self._hear(samples), end_s, list(cutter.gaps), split)
             if not (take.ended or self._router_is_warm or self._taking_turns):
                 self._rehearse()
         return draft.transcript(take.problems)

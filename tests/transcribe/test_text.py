@@ -1,12 +1,10 @@
-"""Sentences, utterances and the vocabulary."""
+"""Typed sentences and the vocabulary."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from transcribe import Utterance, Vocabulary, VocabularyError, sentences
-from transcribe.messages import Heard, Word
-from transcribe.utterances import utterances
+from transcribe import Vocabulary, VocabularyError, sentences
 
 
 @pytest.mark.parametrize(
@@ -23,6 +21,14 @@ from transcribe.utterances import utterances
         "I turned 40.|Nobody came.",
         "Der Termin ist am 3. Mai.|Danke.",
         "今天下雨。|明天去吗\uff1f",
+        "Wir fahren zum 80. Geburtstag.|Das ist ihre 100. Reise.",
+        "Vi ses den 3. maj.|Tak.",
+        "I am 40.|Nobody came.",
+        "Run `git add . Then` once.|It is in `a. B`.|Fine.",
+        "I take vitamin D.|Maria does too.|Ask J. Smith.",
+        "بارش ہے\u06d4|چلو\u06d4",
+        "Անձրև է\u0589|Գնանք\u0589",
+        "ዝናብ ነው።|እንሂድ።",
         "Tu viens ?|Oui.",
     ],
 )
@@ -41,49 +47,6 @@ def test_splitting_changes_only_white_space(text):
     found = sentences(text)
     assert "".join("".join(found).split()) == "".join(text.split())
     assert all(sentence and sentence == sentence.strip() for sentence in found)
-
-
-def spoken(script, vocabulary=None):
-    """Words take 0.3 s each. "<2>" is a pause of two seconds, and "|" the edge of a window."""
-    windows, now_s = [], 0.0
-    for part in script.split("|"):
-        words = []
-        for text in part.split():
-            if text.startswith("<"):
-                now_s += float(text.strip("<>"))
-            else:
-                words.append(Word(now_s, now_s := now_s + 0.3, f" {text}"))
-        windows.append(Heard(0, (words[0].start_s, now_s), tuple(words), {}))
-    return utterances(windows[::-1], vocabulary or Vocabulary())
-
-
-@pytest.mark.parametrize(
-    ("script", "expected"),
-    [
-        ("Let's make it | <0.5> Thursday.", ["Let's make it Thursday."]),
-        ("Let's make it. | Thursday.", ["Let's make it Thursday."]),
-        ("I walked to the. | <0.8> Station.", ["I walked to the Station."]),
-        ("I walked home. | <0.8> and slept.", ["I walked home and slept."]),
-        ("Ask Dr. | Lee.", ["Ask Dr. Lee."]),
-        ("I walked home. | <0.8> It rained.", ["I walked home.", "It rained."]),
-        ("I need to <4> call the <3> dentist.", ["I need to call the dentist."]),
-        ("buy milk, <2> call mum <3> it rained", ["buy milk,", "call mum", "it rained"]),
-    ],
-)
-def test_utterances_follow_the_speaker_not_the_windows(script, expected):
-    assert [utterance.text for utterance in spoken(script)] == expected
-
-
-def test_a_run_on_is_cut_at_its_longest_pauses():
-    found = spoken(" ".join(["on " * 19 + "we <0.2>", "go " * 20 + "<0.6>", "far " * 30 + "<0.4>", "off " * 30]))
-    assert [len(utterance.text.split()) for utterance in found] == [40, 30, 30]
-
-
-def test_the_transcript_keeps_what_was_heard():
-    assert spoken("Ask Quinn. <1> Fine.", Vocabulary(replacements=(("Quinn", "qwen"),))) == (
-        Utterance(0.0, 0.6, "Ask qwen.", heard="Ask Quinn."),
-        Utterance(1.6, 1.9, "Fine."),
-    )
 
 
 def vocabulary(tmp_path, content):

@@ -1,12 +1,19 @@
+from functools import partial
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ramble.talk.draft import Draft
-from transcribe import Transcript, Utterance
+from tests.transcribe.script import timed
+from transcribe import Transcript, Utterance, Vocabulary, Word
+from transcribe.utterances import Splitter
+
+split = partial(Splitter(pytest.fail).split, vocabulary=Vocabulary(), openers=["off the record"])
 
 
-def stretch(*said, warnings=()):
-    return Transcript(tuple(Utterance(*one) for one in said), "en" if said else None, 0, "tiny", "cpu", warnings)
+def stretch(script="", warnings=()):
+    return Transcript((), "en" if script else None, 0, "tiny", "cpu", warnings, words=tuple(timed(script)))
 
 
 def texts(draft):
@@ -15,61 +22,67 @@ def texts(draft):
 
 def test_a_sentence_cut_at_a_pause_is_heard_again_whole():
     draft = Draft()
-    draft.add(stretch((0.5, 2, "It rained."), (3, 5, "Make it.")), 5.3, [(2, 3)])
-    assert draft.start_s == 2.5
-    draft.add(stretch((0.5, 4, "Make it Thursday.")), 7, [(2, 3), (5, 5.5)])
-    assert draft.transcript([]).utterances == (Utterance(0.5, 2, "It rained."), Utterance(3, 6.5, "Make it Thursday."))
+    draft.add(stretch("<0.5> It rained. <1> Make it."), 3, [(1.1, 2.1)], split)
+    assert draft.start_s == pytest.approx(1.6)
+    draft.add(stretch("<0.5> Make it <0.6> Thursday."), 4, [(1.1, 2.1), (2.7, 3.3)], split)
+    assert draft.utterances == [Utterance(0.5, 1.1, "It rained."), Utterance(2.1, 3.6, "Make it Thursday.")]
 
 
 def test_sentences_with_no_silence_between_them_are_not_parted():
     draft = Draft()
-    draft.add(stretch((0.5, 2, "It rained."), (2, 5, "So, make it.")), 5.3, [(2.4, 3)])
-    assert draft.start_s == 0
+    draft.add(stretch("It rained. We stayed at home."), 2, [(1.2, 1.3)], split)
+    assert draft.start_s == 0 and len(draft.utterances) == 2
 
 
-def test_a_sentence_too_long_to_hear_again_is_rejoined_by_its_text():
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ("<1> The council. <0.5> It is late.", ["I need to write to the council.", "It is late."]),
+        ("<1> Off the record, he lied.", ["I need to write to.", "Off the record, he lied."]),
+    ],
+)
+def test_a_sentence_that_is_not_heard_again_goes_on_after_a_long_pause_but_never_into_a_command(later, expected):
     draft = Draft()
-    draft.add(stretch((0, 16, "I asked Siobhan...", "I asked Shivon...")), 16.2, [])
-    draft.add(stretch((0.2, 2, "whether she would come."), (2, 3, "She will.")), 20, [])
-    whole = Utterance(0, 18.2, "I asked Siobhan whether she would come.", "I asked Shivon whether she would come.")
-    assert draft.utterances == [whole, Utterance(18.2, 19.2, "She will.")]
+    draft.add(stretch("I need to write to."), 9, [], split)
+    assert draft.start_s == 9
+    draft.add(stretch(later), 13, [], split)
+    assert texts(draft) == expected
 
 
-def test_a_full_stop_at_a_mere_breath_is_dropped_only_where_the_take_was_cut():
-    draft = Draft()
-    draft.add(stretch((0, 9, "We gave it to.")), 9.1, [])
-    draft.add(stretch((0.1, 1, "Anna."), (1.2, 2, "She smiled.")), 12, [(10.1, 10.3)])
-    assert texts(draft) == ["We gave it to Anna.", "She smiled."]
+def test_a_long_take_is_not_split_again_from_its_start():
+    draft, lengths = Draft(), []
+    for count in range(1, 31):
+        said = stretch("We had soup for lunch. <0.5> It was very good.")
+        draft.add(said, 9 * count, [], lambda words: lengths.append(len(words)) or split(words))
+    assert texts(draft) == ["We had soup for lunch.", "It was very good."] * 30 and max(lengths) < 60
 
 
 def test_words_once_heard_outlive_a_second_hearing_that_finds_none():
     draft = Draft()
-    draft.add(stretch((0.5, 2, "Buy milk.")), 3, [])
-    draft.add(stretch(), 4, [])
+    draft.add(stretch("Buy milk."), 3, [], split)
+    draft.add(stretch(), 4, [], split)
     assert texts(draft) == ["Buy milk."] and draft.language == "en"
 
 
 def test_lost_sound_and_a_stretch_s_warnings_reach_the_transcript():
     draft = Draft()
-    draft.add(stretch(), 65, [])
-    draft.add(stretch((0, 1, "Um."), warnings=("Unclear at 0:01.",)), 67, [])
-    draft.add(stretch(warnings=("No words for 0:02-0:05.",)), 70, [])
+    draft.add(stretch(), 65, [], split)
+    draft.add(stretch("Um.", warnings=("Unclear at 0:01.",)), 67, [], split)
+    draft.add(stretch(warnings=("No words for 0:02-0:05.",)), 70, [], split)
     transcript = draft.transcript(["Overflow at 0:09."])
     assert transcript.warnings == ("Overflow at 0:09.", "Counting from 1:05: No words for 0:02-0:05.")
     assert not transcript.whole and transcript.duration_s == 70
 
 
-@given(st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans()), min_size=1, max_size=60))
-def test_wherever_a_take_is_cut_each_word_is_there_once(words):
+@given(st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans()), min_size=1, max_size=40), st.integers(1, 4))
+def test_wherever_a_take_is_cut_each_word_is_there_once(words, times):
     """Word n is said from n + 0.2 s to n + 0.8 s. Then a sentence may end, a gap be noticed, and the take be cut."""
-    draft = Draft()
+    draft, words = Draft(), words * times
     gaps = [(n + 0.8, n + 1.2) for n, (_, gap, _) in enumerate(words) if gap]
     for end in [n + 1 for n, (_, _, cut) in enumerate(words[:-1]) if cut] + [len(words)]:
-        said, first = [], round(draft.start_s)
-        for n in range(first, end):
-            if words[n][0] or n == end - 1:
-                text = " ".join(f"word{k}" for k in range(first, n + 1)).capitalize() + "."
-                said.append((first + 0.2 - draft.start_s, n + 0.8 - draft.start_s, text))
-                first = n + 1
-        draft.add(stretch(*said), end, gaps)
-    assert " ".join(texts(draft)).lower().replace(".", "").split() == [f"word{n}" for n in range(len(words))]
+        heard = tuple(
+            Word(n + 0.2 - draft.start_s, n + 0.8 - draft.start_s, f" Wort{n}" + "." * words[n][0], language="de")
+            for n in range(round(draft.start_s), end)
+        )
+        draft.add(Transcript((), "de", 0, "tiny", "cpu", words=heard), end, gaps, split)
+    assert " ".join(texts(draft)).replace(".", "").split() == [f"Wort{n}" for n in range(len(words))]
