@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ramble.errors import RambleError
-from ramble.permissions import owner_only
+from ramble.process import owner_only
 
 if TYPE_CHECKING:
-    from ramble.pipeline import Pipeline
+    from ramble.filing.pipeline import Pipeline
 
 __all__ = ["RambleError", "add", "log", "run", "state"]
 
@@ -60,7 +60,7 @@ def _pipeline(settings: dict[str, Any]) -> Iterator["Pipeline"]:
 
     from models import ModelError
     from ramble.config import load
-    from ramble.pipeline import Pipeline
+    from ramble.filing.pipeline import Pipeline
 
     try:
         with Pipeline(load(**settings), logging.getLogger(__name__).warning) as pipeline:

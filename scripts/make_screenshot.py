@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ramble.config import load
-from ramble.pipeline import Pipeline
+from ramble.filing.pipeline import Pipeline
 from ramble.review.app import Review
 from ramble.review.audit import Audit
 

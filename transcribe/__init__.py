@@ -4,6 +4,7 @@ from transcribe.job import Job
 from transcribe.punctuation import sentences
 from transcribe.transcriber import Transcriber
 from transcribe.transcript import Transcript, Unreadable, Utterance, Word
+from transcribe.urgent_first import UrgentFirst
 from transcribe.vocabulary import Vocabulary, VocabularyError
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Transcriber",
     "Transcript",
     "Unreadable",
+    "UrgentFirst",
     "Utterance",
     "Vocabulary",
     "VocabularyError",

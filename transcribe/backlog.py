@@ -1,13 +1,14 @@
 """The jobs, and what is known so far about each. It outlives any worker, so finished windows are never redone."""
 
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 
 from transcribe.job import Job
 from transcribe.messages import Ended, Heard, Order, Rejected, Working
 from transcribe.transcript import Transcript, Unreadable
+from transcribe.urgent_first import UrgentFirst
 
 Result = Transcript | Unreadable
 
@@ -54,29 +55,25 @@ class Backlog:
     def __init__(self) -> None:
         self.unfinished: dict[int, Task] = {}
         self._numbers = count()
-        self._ordinary: deque[Task] = deque()  # These two hold a task until it is collected.
-        self._urgent: list[Task] = []
+        self._queue: UrgentFirst[Task] = UrgentFirst(finished=lambda task: task.result)  # Until it is collected.
         self._unsent: list[Task] = []
         self._suspects: set[Task] = set()
 
     def __len__(self) -> int:
-        return len(self._ordinary) + len(self._urgent)
+        return len(self._queue)
 
     def add(self, job: Job) -> None:
         task = Task(next(self._numbers), job)
         self.unfinished[task.number] = task
-        (self._urgent if job.urgent else self._ordinary).append(task)
+        self._queue.add(task, job.urgent)
         self._unsent.append(task)
 
     def progress(self) -> dict[Job, tuple[float, float]]:
-        return {task.job: task.progress() for task in (*self._urgent, *self._ordinary)}
+        return {task.job: task.progress() for task in self._queue.values()}
 
     def collect(self) -> list[tuple[Job, Result]]:
         """Takes out what is finished: urgent jobs at once, the others in the order they were added."""
-        due = [*self._urgent, *takewhile(lambda task: task.result, self._ordinary)]
-        self._urgent = [task for task in self._urgent if not task.result]
-        while self._ordinary and self._ordinary[0].result:
-            self._ordinary.popleft()
+        due = [self._queue.pop(place) for place in list(self._queue.due())]
         return [(task.job, task.result) for task in due if task.result]
 
     def orders(self) -> list[Order]:

@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say, warn
 from ramble.cli.talk import answer_hotkey
 from ramble.errors import RambleError, UsageError
-from ramble.permissions import owner_only
+from ramble.output import say, warn
+from ramble.process import owner_only
 
 # Each name is a module here, with a function or a Typer of the same name. Add a line for each command.
 COMMANDS = {

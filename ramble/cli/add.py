@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, read_time, with_flags
-from ramble.cli.output import say_revision, warn
 from ramble.errors import RambleError
+from ramble.output import say_revision, warn
 
 
 @with_flags
@@ -15,7 +15,7 @@ def add(
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was said (default: now).")] = None,
 ) -> None:
     """File typed text."""
-    from ramble.pipeline import Pipeline
+    from ramble.filing.pipeline import Pipeline
 
     settings, moment = flags.settings(), read_time(at) if at else None
     words = _standard_input() if text == ["-"] else " ".join(text)

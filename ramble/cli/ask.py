@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramble.cli.options import Flags, Json, Since, with_flags
-from ramble.cli.output import say, say_json, warn
 from ramble.cli.search import Recent, Until, record, say_passage, searcher
+from ramble.output import say, say_json, warn
 
 if TYPE_CHECKING:
     from ramble.config import Settings

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say
+from ramble.output import say
 
 
 @with_flags
@@ -15,7 +15,7 @@ def backup(
     ] = False,
 ) -> None:
     """Make an encrypted copy of the repository and the audio, with restic."""
-    from ramble.backup import LAST_BACKUP, back_up, is_configured
+    from ramble.ritual.backup import LAST_BACKUP, back_up, is_configured
 
     settings = flags.settings()
     worked_before = settings.memory().files.recall(LAST_BACKUP).get("good_at")  # Then silence would hide a fault.

@@ -1,11 +1,11 @@
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say
+from ramble.output import say
 
 
 @with_flags
 def brief(flags: Flags) -> None:
     """Show the morning page: the last handoff, what is live, what is new and what is broken."""
-    from ramble.brief import page
+    from ramble.ritual.brief import page
 
     with flags.existing_memory():
         for line in page(flags.settings()):

@@ -3,7 +3,7 @@ from dataclasses import asdict
 import typer
 
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json, warn
+from ramble.output import say, say_json, warn
 from ramble.text import count
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say, say_revision, warn
+from ramble.output import say, say_revision, warn
 
 
 @with_flags
@@ -12,7 +12,7 @@ def close(
     note: Annotated[str, typer.Option(metavar="TEXT", help="Where things stand, for the next brief.")] = "",
 ) -> None:
     """Close the day: record hand edits, prune, leave a handoff, commit and sync."""
-    from ramble import upkeep
+    from ramble.filing import upkeep
     from ramble.memory import close as closing
     from ramble.memory import journal, sync
 

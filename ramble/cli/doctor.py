@@ -5,13 +5,13 @@ from dataclasses import asdict
 import typer
 
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json
+from ramble.output import say, say_json
 
 
 @with_flags
 def doctor(flags: Flags, json: Json = False) -> None:
     """Prove each part by using it, and say how to fix what fails. Files nothing."""
-    from ramble.doctor import Doctor
+    from ramble.health.doctor import Doctor
 
     failed = False
     for finding in Doctor(flags.settings()).examine():

@@ -1,5 +1,5 @@
 from ramble.cli.options import Flags, ItemWords, with_flags
-from ramble.cli.output import say_revision
+from ramble.output import say_revision
 
 
 @with_flags

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json, warn
 from ramble.errors import RambleError, UsageError
+from ramble.output import say, say_json, warn
 
 if TYPE_CHECKING:
     from ramble.config import Settings

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say_revision, warn
 from ramble.errors import RambleError, UsageError
+from ramble.output import say_revision, warn
 
 if TYPE_CHECKING:
     from ramble.memory import Ledger, Line, Memory
@@ -37,9 +37,9 @@ def fix(
 
 
 def _rule_on_held(flags: Flags, memory: "Memory", ledger: "Ledger", only: "Line | None", route: str) -> None:
-    from ramble import held
+    from ramble.filing.pipeline import Pipeline
     from ramble.memory import LineRoute
-    from ramble.pipeline import Pipeline
+    from ramble.privacy import held
 
     if not ledger.held:
         raise RambleError(f"Nothing of {ledger.source} is held, so nothing changed.")

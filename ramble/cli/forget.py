@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import heading, say, warn
+from ramble.output import heading, say, warn
 from ramble.text import count
 
 
@@ -16,9 +16,11 @@ def forget(
     ] = False,
 ) -> None:
     """Remove words from the files, the index, the audio copy and unpushed commits, for good."""
-    from ramble import forgetting, upkeep
+    from ramble.filing import upkeep
     from ramble.memory import sync
     from ramble.memory.forget import forget as forget_words
+    from ramble.privacy import forgetting
+    from ramble.ritual.remains import what_remains
 
     settings = flags.settings()
     with flags.existing_memory() as memory:
@@ -27,7 +29,7 @@ def forget(
         if pushed:
             upkeep.sync(settings, memory, warn, asked=False)
             sync.purge_remote(memory)
-        left = forgetting.what_remains(settings, memory, forgotten, wanted)
+        left = what_remains(settings, memory, forgotten, wanted)
         ending = "What remains:" if left else "No copy remains that ramble knows of."
         say(f"Forgot {count(len(forgotten.lines), 'utterance')} of {heading(forgotten.ledger)}. {ending}")
         for place in left:

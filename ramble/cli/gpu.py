@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json
+from ramble.output import say, say_json
 
 if TYPE_CHECKING:
     from models import Survey

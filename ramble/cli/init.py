@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say, warn
+from ramble.output import say, warn
 
 
 @with_flags

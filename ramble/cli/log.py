@@ -1,7 +1,7 @@
 import typer
 
 from ramble.cli.options import Flags, Json, Since, read_time, with_flags
-from ramble.cli.output import describe_line, heading, say, say_json, warn
+from ramble.output import describe_line, heading, say, say_json, warn
 
 
 @with_flags

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ramble.cli.output import warn
 from ramble.errors import RambleError, UsageError
+from ramble.output import warn
 
 if TYPE_CHECKING:
     from ramble.config import Settings
@@ -44,7 +44,7 @@ class Flags:
         settings = load(**self.given)
         with contextlib.suppress(RambleError, OSError):  # A command that writes meets the same trouble, and says so.
             if (memory := settings.memory()).forgetting():
-                from ramble import forgetting
+                from ramble.privacy import forgetting
 
                 forgetting.finish(settings, memory, warn)
         return settings

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, ItemWords, with_flags
-from ramble.cli.output import say
+from ramble.output import say
 
 
 @with_flags

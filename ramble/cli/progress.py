@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import typer
 
-from ramble.clerk import Filed
-from ramble.cli.output import heading, say, say_revision, warn
-from ramble.report import SHOWN, Observer, Report
+from ramble.filing.report import SHOWN, Observer, Report
+from ramble.filing.work import Filed
+from ramble.output import heading, say, say_revision, warn
 from ramble.text import clock, count
 
 LINE_EVERY_S = 10
@@ -42,13 +42,13 @@ class Progress(Observer):
 
     def progress(self, report: Report, partly_s: float, partly_size: float) -> None:
         now, heard_s = time.monotonic(), report.heard_s + partly_s
-        if not (report.tasks_done or heard_s):  # A model may still be downloading, with a bar of its own.
+        if not (report.done or heard_s):  # A model may still be downloading, with a bar of its own.
             return
-        done = (report.size_done + partly_size) / report.size if report.size else report.tasks_done / report.tasks
+        done = (report.size_done + partly_size) / report.size if report.size else report.done / report.queued
         elapsed_s = now - self._started
         speed = f", {heard_s / elapsed_s:.0f}x real time" if heard_s else ""
         left = f", {clock(elapsed_s * max(1 - done, 0) / done)} left" if done else ""
-        text = f"{report.tasks_done} of {count(report.tasks, 'recording')}{speed}{left}"
+        text = f"{report.done} of {count(report.queued, 'recording')}{speed}{left}"
         if self._bar:
             self._bar.start()
             self._bar.update(self._task, completed=done, description=text)

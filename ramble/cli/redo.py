@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import DryRun, Flags, Since, read_time, with_flags
-from ramble.cli.output import warn
 from ramble.errors import UsageError
+from ramble.output import warn
 
 
 @with_flags
@@ -18,12 +18,12 @@ def redo(
 ) -> None:
     """Transcribe and route again, superseding only what changed."""
     from ramble.cli.progress import Progress
-    from ramble.pipeline import Pipeline
-    from ramble.redo import tasks_for
+    from ramble.filing.pipeline import Pipeline
+    from ramble.filing.redo import work_for
 
     if not (recordings or since or fallbacks):
         raise UsageError("Name the recordings to redo, or choose them with --since DATE or --fallbacks.")
     with Pipeline(flags.settings(), warn) as pipeline, Progress(show_each=True).shown() as progress:
-        tasks = tasks_for(pipeline, recordings or [], read_time(since) if since else None, fallbacks, route_only)
-        report = pipeline.process(tasks, progress, dry_run=dry_run)
+        work = work_for(pipeline, recordings or [], read_time(since) if since else None, fallbacks, route_only)
+        report = pipeline.process(work, progress, dry_run=dry_run)
     progress.conclude(report, "Would redo" if dry_run else "Redid", nothing="Nothing changed.")

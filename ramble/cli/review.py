@@ -4,15 +4,15 @@ from datetime import datetime, timedelta
 import typer
 
 from ramble.cli.options import Flags, Since, read_time, with_flags
-from ramble.cli.output import say, warn
 from ramble.errors import UsageError
+from ramble.output import say, warn
 from ramble.text import count
 
 
 @with_flags
 def review(flags: Flags, since: Since = None) -> None:
     """Go over held words, the last week's discards and least certain decisions, and items that have gone quiet."""
-    from ramble import held
+    from ramble.privacy import held
     from ramble.review.app import Review
     from ramble.review.audit import Audit
 
@@ -35,7 +35,7 @@ def review(flags: Flags, since: Since = None) -> None:
 
 def _rule_on_held(flags: Flags) -> bool:
     """Returns whether to go on."""
-    from ramble.review.held import HeldReview
+    from ramble.review.held_screen import HeldReview
 
     _need_terminal()
     go_on = (screen := HeldReview(flags.settings())).run()

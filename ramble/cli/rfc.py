@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json, warn
+from ramble.output import say, say_json, warn
 
 rfc = typer.Typer(help="Keep a decision as problem, exploration and recommendation.", no_args_is_help=True)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import DryRun, Flags, with_flags
-from ramble.cli.output import warn
+from ramble.output import warn
 
 
 @with_flags
@@ -16,7 +16,7 @@ def run(
 ) -> None:
     """File recordings, oldest first, and exit."""
     from ramble.cli.progress import Progress
-    from ramble.pipeline import Pipeline
+    from ramble.filing.pipeline import Pipeline
 
     settings = flags.settings()
     with Pipeline(settings, warn) as pipeline, Progress(show_each=dry_run and not quiet).shown() as progress:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramble.cli.options import Flags, Json, Since, read_time, with_flags
-from ramble.cli.output import say, say_json, warn
 from ramble.errors import UsageError
+from ramble.output import say, say_json, warn
 
 if TYPE_CHECKING:
     from ramble.memory.passages import Passage

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ramble import service as units
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say, warn
 from ramble.errors import UsageError
+from ramble.health import service as units
+from ramble.output import say, warn
 
 service = typer.Typer(help="Run ramble in the background, as systemd user units.", no_args_is_help=True)
 
@@ -20,7 +20,7 @@ def install(
     talk: Annotated[bool, typer.Option("--talk", help="Install the push-to-talk listener instead.")] = False,
 ) -> None:
     """Install and start the watcher and the nightly batch, with the flags and variables given now."""
-    from ramble.backup import is_configured
+    from ramble.ritual.backup import is_configured
 
     if sys.platform != "linux":
         raise UsageError("The units need systemd, and so Linux. Here, make `ramble watch` a login item instead.")

@@ -1,5 +1,5 @@
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json, warn
+from ramble.output import say, say_json, warn
 
 
 @with_flags

@@ -4,14 +4,14 @@ from datetime import datetime
 import typer
 
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json
+from ramble.output import say, say_json
 from ramble.text import count
 
 
 @with_flags
 def status(flags: Flags, json: Json = False) -> None:
     """Tell idle from broken. Exits 1 when something needs attention."""
-    from ramble.status import gather
+    from ramble.health.status import gather
 
     found = gather(flags.settings())
     if json:

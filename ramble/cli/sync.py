@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say, warn
 from ramble.errors import UsageError
+from ramble.output import say, warn
 
 
 @with_flags
@@ -16,7 +16,7 @@ def sync(
     accept: Annotated[bool, typer.Option("--accept-deleted", help="Delete them here too.")] = False,
 ) -> None:
     """Merge what other machines have filed, and send them what this one has."""
-    from ramble import upkeep
+    from ramble.filing import upkeep
 
     if restore and accept:
         raise UsageError("Give --restore-deleted or --accept-deleted, not both.")

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say, warn
 from ramble.errors import RambleError, UsageError
-from ramble.service import overrides
+from ramble.health.service import overrides
+from ramble.output import say, warn
 from ramble.talk.control import ask
 
 Microphone = Annotated[str | None, typer.Option(metavar="NAME", help="All or part of a name from `talk devices`.")]

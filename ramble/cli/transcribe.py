@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ramble.cli.options import Flags, Json, with_flags
-from ramble.cli.output import say, say_json, warn
+from ramble.output import say, say_json, warn
 from ramble.text import clock
 
 if TYPE_CHECKING:
@@ -17,16 +17,16 @@ def transcribe(
     flags: Flags, files: Annotated[list[Path], typer.Argument(help="Recordings.")], json: Json = False
 ) -> None:
     """Print transcripts, and file nothing."""
-    from ramble.workbench import Workbench
+    from ramble.filing.resources import Resources
     from transcribe import Unreadable
 
     whole = True
-    with Workbench(flags.settings().model_copy(update={"router": "embedded"}), warn) as bench:
-        paths = {bench.job(path.absolute()): path for path in files}
+    with Resources(flags.settings().model_copy(update={"router": "embedded"}), warn) as resources:
+        paths = {resources.job(path.absolute()): path for path in files}
         for job in paths:
-            bench.transcriber.submit(job)
-        while bench.transcriber.waiting:
-            for job, result in bench.transcriber.poll(1):
+            resources.transcriber.submit(job)
+        while resources.transcriber.waiting:
+            for job, result in resources.transcriber.poll(1):
                 if isinstance(result, Unreadable):
                     warn(f"{paths[job]} was not transcribed: {result.cause.rstrip('.')}.")
                 else:

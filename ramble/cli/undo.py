@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import heading, say, say_revision
+from ramble.output import heading, say, say_revision
 
 
 @with_flags

@@ -1,13 +1,13 @@
 import contextlib
 
 from ramble.cli.options import Flags, with_flags
-from ramble.cli.output import say, warn
+from ramble.output import say, warn
 
 
 @with_flags
 def watch(flags: Flags) -> None:
     """File recordings as they arrive in the inbox, until stopped."""
-    from ramble.watch import watch as keep_watch
+    from ramble.filing.watch import watch as keep_watch
 
     with contextlib.suppress(KeyboardInterrupt):
         keep_watch(flags.settings, say, warn)

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from ramble.memory import journal, names, transcript
 from ramble.memory.ledger import BLANKED, Ledger
+from ramble.memory.spans import share_speech
 from ramble.memory.state import State
 from ramble.text import escape, unescape
 
-_OVERLAP_S = 0.3  # More than two hearings differ by at the edge of a sentence.
 _PARAGRAPH_START = re.compile(r"(?s:.*)(?:\n\s*\n|^- [^:\n]+: |-->\s*)", re.MULTILINE)
 LedgerOf = Callable[[journal.Entry], Ledger | None]
 
@@ -35,8 +35,7 @@ class Secret:
         earlier = {
             (line.id, text)
             for line in versions
-            if (line.id, line.text) not in standing
-            and any(min(line.end_s, one.end_s) - max(line.start_s, one.start_s) > _OVERLAP_S for one in targets)
+            if (line.id, line.text) not in standing and any(share_speech(line, one) for one in targets)
             for text in (line.text, line.heard)
             if text
         }

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ramble.errors import RambleError
+from ramble.filing.sitting import is_take
 from ramble.memory import Item, Ledger, Line, Memory, corrections
 from ramble.memory.ledger import OWNER, Action, LineRoute
-from ramble.talk.sitting import is_take
 
 UNSURE = 0.7
 AGREED = "agreed"

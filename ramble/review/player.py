@@ -5,9 +5,9 @@ import threading
 
 import numpy as np
 
-from ramble import audio
 from ramble.errors import RambleError
 from ramble.memory import Ledger, Line
+from ramble.privacy import audio_copies
 from transcribe.audio import RATE, AudioError, clip
 
 MARGIN_S = 0.25  # A word's edges are estimates.
@@ -28,7 +28,7 @@ class Player:
         stopped = self._stopped = threading.Event()
         if ledger.kind != "audio":
             raise RambleError("This was typed, so there is no audio.")
-        if not (path := audio.find(ledger.id)):
+        if not (path := audio_copies.find(ledger.id)):
             raise RambleError("There is no audio of this here: it has expired, or was filed on another machine.")
         try:
             samples = clip(path, max(line.start_s - MARGIN_S, 0), line.end_s + MARGIN_S)

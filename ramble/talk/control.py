@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.service import COMMAND
+from ramble.process import COMMAND
 
 LAUNCH_S = 60
 _LONGEST_FOLDER = 90  # A socket's whole path must fit in 104 bytes on macOS.

@@ -16,21 +16,21 @@ from capture import identify, scan, typed
 from capture.pauses import Cutter
 from capture.take import Take
 from models.errors import ModelError
-from ramble.cli.output import describe_revision
 from ramble.config import Settings
 from ramble.errors import RambleError
+from ramble.filing.sitting import ends_private
 from ramble.memory.files import flush
 from ramble.memory.ledger import Ledger, LineRoute
 from ramble.memory.messages import tally
+from ramble.output import describe_revision
 from ramble.talk.control import Reply
 from ramble.talk.draft import Draft
-from ramble.talk.sitting import ends_private
 from transcribe import Transcript, Unreadable
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from ramble.pipeline import Pipeline
+    from ramble.filing.pipeline import Pipeline
 
 REST_S = 5.0  # How often an idle filer asks whether the models are due to go.
 SOUND_S = 0.15  # A shorter take has no room for a word.
@@ -63,7 +63,7 @@ class Filer:
 
     @cached_property
     def _pipeline(self) -> "Pipeline":
-        from ramble.pipeline import Pipeline
+        from ramble.filing.pipeline import Pipeline
 
         return Pipeline(self._settings, self._warn_without_words, live=True)
 
@@ -71,12 +71,6 @@ class Filer:
         """A hook that refuses a commit may quote what it objects to."""
         failed = message == self._pipeline.memory.commit_failure
         self._warn("The take is filed, but its commit failed. `ramble close` says why." if failed else message)
-
-    @property
-    def _taking_turns(self) -> bool:
-        """Whether the card holds only one of Whisper and the language model."""
-        plan = self._pipeline.transcriber.plan
-        return bool(plan and plan.take_turns)
 
     def _later(self, work: Callable[[], Reply]) -> Future[Reply]:
         done: Future[Reply] = Future()
@@ -139,7 +133,7 @@ class Filer:
             return Reply()
         recording = identify(scan([take.path]).files[0])
         assert recording
-        if self._taking_turns:
+        if self._pipeline.taking_turns:
             pipeline.transcriber.release()
         filed = pipeline.file(recording, transcript)
         self._last = filed.ledger.id
@@ -161,17 +155,17 @@ class Filer:
                 draft.settle()  # Only silence has followed, so the open sentence need not be heard again.
             samples = np.frombuffer(take.read(draft.start_s, end_s), np.int16) / np.float32(32768)
             draft.add(self._hear(samples), end_s, list(cutter.gaps), split)
-            if not (take.ended or self._router_is_warm or self._taking_turns):
+            if not (take.ended or self._router_is_warm or self._pipeline.taking_turns):
                 self._rehearse()
         return draft.transcript(take.problems)
 
     def _rehearse(self) -> None:
         """Routes a word and files nothing, so that the router loads while the speaker goes on."""
-        from ramble.clerk import Clerk
-        from ramble.task import Task
+        from ramble.filing.route import Routing
+        from ramble.filing.work import new_work
 
         self._router_is_warm = True
-        Clerk(self._pipeline, lambda _: None).route(Task.new(typed("Hello.")))
+        Routing(self._pipeline, lambda _: None).route(new_work(typed("Hello.")), self._pipeline.memory.draft())
 
     def _hear(self, audio: "Path | np.ndarray") -> Transcript:
         job = self._pipeline.job(audio, urgent=True)

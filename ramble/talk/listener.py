@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 
-from ramble.cli import output
+from ramble import output
 from ramble.config import Settings, load
 from ramble.errors import RambleError, UsageError
 from ramble.talk.control import Reply, runtime_folder, socket_path

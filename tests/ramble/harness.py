@@ -11,8 +11,8 @@ from datetime import datetime
 from pathlib import Path
 
 from ramble.config import load
+from ramble.filing.pipeline import Pipeline
 from ramble.memory import Memory
-from ramble.pipeline import Pipeline
 
 
 @dataclass

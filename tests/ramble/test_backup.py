@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from ramble import audio
-from ramble.backup import back_up
 from ramble.config import load
 from ramble.errors import RambleError, UsageError
+from ramble.privacy import audio_copies
+from ramble.ritual.backup import back_up
 from tests.ramble.clones import WALK, Clone
 from tests.ramble.test_forget import objects
 
@@ -28,8 +28,8 @@ def contents(folder):
 
 
 def test_a_backup_restores_the_repository_and_the_audio(box, tmp_path, monkeypatch):
-    (audio.folder() / "ab").mkdir(parents=True)
-    (audio.folder() / "ab/abcdef.m4a").write_bytes(bytes(range(256)) * 100)
+    (audio_copies.folder() / "ab").mkdir(parents=True)
+    (audio_copies.folder() / "ab/abcdef.m4a").write_bytes(bytes(range(256)) * 100)
     (tmp_path / "password").write_text("correct horse\n")
     monkeypatch.setenv("RAMBLE_BACKUP_REPOSITORY", str(tmp_path / "vault"))
     monkeypatch.setenv("RAMBLE_BACKUP_PASSWORD_FILE", str(tmp_path / "password"))
@@ -40,9 +40,9 @@ def test_a_backup_restores_the_repository_and_the_audio(box, tmp_path, monkeypat
     monkeypatch.delenv("RESTIC_PASSWORD_COMMAND")
     restic = ["restic", "--repo", tmp_path / "vault", "--password-file", tmp_path / "password"]
     subprocess.run([*restic, "restore", "latest", "--quiet", "--target", tmp_path / "restored"], check=True)
-    repo, sounds = (tmp_path / "restored" / str(one.resolve())[1:] for one in (box.repo, audio.folder()))
+    repo, sounds = (tmp_path / "restored" / str(one.resolve())[1:] for one in (box.repo, audio_copies.folder()))
     assert contents(repo) == {path: data for path, data in contents(box.repo).items() if path.parts[0] != ".ramble"}
-    assert contents(sounds) == contents(audio.folder()) != {}
+    assert contents(sounds) == contents(audio_copies.folder()) != {}
     Clone(repo, tmp_path).assert_sound()
     assert len(list((tmp_path / "vault/snapshots").iterdir())) == 1
     assert not any(b"heron" in data for data in contents(tmp_path / "vault").values())
@@ -95,7 +95,7 @@ def test_forgotten_words_reach_no_backup_and_older_snapshots_can_be_dropped(box,
     assert "heron" not in objects(tmp_path / "restored" / str(box.repo.resolve())[1:])
 
     restic("backup", "--tag=ramble", "--host=laptop", box.repo / "CHARTER.md")
-    audio.folder().mkdir(parents=True)  # So the next snapshot has other paths than the first.
+    audio_copies.folder().mkdir(parents=True)  # So the next snapshot has other paths than the first.
     assert "`ramble backup --drop-older`" in box.ramble("forget", box.id_of("plumber")).stdout
     said = back_up(load(), box.memory, drop_older=True)
     left = [(one["hostname"] == "laptop", one["short_id"] in said) for one in json.loads(restic("snapshots", "--json"))]

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from ramble import brief
 from ramble.config import load
 from ramble.memory import corrections, forget
 from ramble.memory.close import close
+from ramble.ritual import brief
 from tests.ramble.by_hand import DAY, edit, start_with
 
 

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
+from ramble.filing.redo import work_for
 from ramble.memory import close, corrections, forget, sync
 from ramble.memory.check import check
-from ramble.redo import tasks_for
 from tests.ramble.by_hand import DAY, commit, drop_lines, edit, faults, line_of, notes, start_with
 from tests.ramble.harness import Owner
 
@@ -41,7 +41,7 @@ def test_every_command_and_ordinary_hand_edits_pass(owner, first):
     corrections.undo(owner.memory, late.id)
     (owner.repo / "vocabulary.txt").write_text("bees => wasps\n")
     with owner.pipeline() as pipeline:
-        pipeline.process(tasks_for(pipeline, [late.id, first.id], None, False, False))
+        pipeline.process(work_for(pipeline, [late.id, first.id], None, False, False))
     assert "gone over again" in owner.journal()
     forget.forget(owner.memory, bees)
     forget.forget(owner.memory, hive)

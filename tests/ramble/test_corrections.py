@@ -5,9 +5,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ramble.errors import RambleError
+from ramble.filing.redo import work_for
 from ramble.memory import corrections
 from ramble.memory.forget import forget
-from ramble.redo import tasks_for
 from tests.ramble.harness import Owner
 
 STAMPS = "Remind me to buy stamps."
@@ -16,7 +16,7 @@ TIDE = "Note to self, the tide was out."
 
 def redo(owner, *names):
     with owner.pipeline() as pipeline:
-        return pipeline.process(tasks_for(pipeline, names, None, False, False))
+        return pipeline.process(work_for(pipeline, names, None, False, False))
 
 
 def test_fix_moves_an_utterance_and_only_appends(owner):

@@ -14,11 +14,11 @@ from itertools import count
 import pytest
 
 from capture import identify, scan
-from ramble import audio
 from ramble.errors import RambleError
 from ramble.memory import corrections
 from ramble.memory.check import check
 from ramble.memory.forget import forget
+from ramble.privacy import audio_copies
 from route import Decision, Route
 from scripts.crash_test import kill_at_random
 from tests.ramble.harness import Owner, eventually
@@ -78,7 +78,7 @@ sys.addaudithook(FAULT.audit)
 
 @pytest.fixture(autouse=True)
 def shopping(monkeypatch):
-    monkeypatch.setattr("ramble.clerk.choose_router", lambda *_, **__: Shopping())
+    monkeypatch.setattr("ramble.filing.route.choose_router", lambda *_, **__: Shopping())
 
 
 def file_everything(owner):
@@ -111,7 +111,7 @@ def test_a_failure_at_every_write_is_finished_by_the_next_run(stocked, tmp_path,
     assert stocked.live() == ["Buy rope.", "Buy glue.", "Buy soap."]
     for step in count():
         owner = Owner(tmp_path / f"repo-{step}", stocked.inbox)
-        shutil.rmtree(audio.folder())
+        shutil.rmtree(audio_copies.folder())
         with FAULT.after(step, error):
             file_everything(owner)
         if FAULT.writes_left >= 0:
@@ -120,7 +120,7 @@ def test_a_failure_at_every_write_is_finished_by_the_next_run(stocked, tmp_path,
             shutil.rmtree(owner.repo / ".ramble", ignore_errors=True)
         file_everything(owner)
         assert outcome(owner) == (utterances, state, journal), step
-        assert audio.find(list(owner.memory.ledgers())[-1].id).read_bytes() == b"stands for the audio"
+        assert audio_copies.find(list(owner.memory.ledgers())[-1].id).read_bytes() == b"stands for the audio"
     assert step > 20
 
 

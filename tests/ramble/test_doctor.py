@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ramble.config import load
-from ramble.doctor import Doctor
+from ramble.health.doctor import Doctor
 from scripts.voice import speak
 from tests.capture.virtual_microphone import VirtualMicrophone, until
 from tests.models.machine import machine  # noqa: F401

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from ramble import forgetting
 from ramble.cli.options import Flags
 from ramble.config import load
 from ramble.errors import RambleError
@@ -17,7 +16,9 @@ from ramble.memory import sync
 from ramble.memory.check import check
 from ramble.memory.forget import forget
 from ramble.memory.git import Git
+from ramble.privacy import forgetting
 from ramble.recall.index import Index
+from ramble.ritual.remains import what_remains
 from tests.ramble.clones import DAY, WALK, Clone, machine, two_machines
 from tests.ramble.test_jj import JjClone
 
@@ -38,7 +39,7 @@ def forget_wholly(clone: Clone, wanted: str = "") -> list[str]:
     settings, memory, wanted = load(repo=clone.repo), clone.memory, wanted or clone.id_of("Zebedee")
     forgotten = forget(memory, wanted)
     forgetting.finish(settings, memory, pytest.fail)
-    return [one for one in forgetting.what_remains(settings, memory, forgotten, wanted) if "the original" not in one]
+    return [one for one in what_remains(settings, memory, forgotten, wanted) if "the original" not in one]
 
 
 def say_secret(clone: Clone) -> None:

@@ -11,9 +11,9 @@ import pytest
 
 import ramble
 from ramble.errors import RambleError
+from ramble.health.status import gather
 from ramble.memory import files
 from ramble.memory.close import close
-from ramble.status import gather
 from tests.ramble.clones import DAY, WALK, Clone, cloned, machine, meet, two_machines
 
 TIDE = "Note to self, the tide was out."
@@ -150,7 +150,7 @@ def test_what_ramble_creates_is_its_owners_alone(owner, home, how):
 
 
 def test_existing_modes_are_left_and_doctor_mentions_them(tmp_path):
-    from ramble.doctor import Doctor
+    from ramble.health.doctor import Doctor
 
     box, laptop = two_machines(tmp_path, *WALK)
     laptop.repo.chmod(0o755)

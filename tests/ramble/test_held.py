@@ -12,15 +12,16 @@ import pytest
 from typer.testing import CliRunner
 
 from capture import identify, scan
-from ramble import audio, brief, held
 from ramble.cli import build
 from ramble.config import load
+from ramble.filing.redo import work_for
+from ramble.filing.work import Continuation, Redo, new_work
 from ramble.memory import corrections, store
 from ramble.memory.check import check
-from ramble.redo import tasks_for
+from ramble.privacy import audio_copies, held
 from ramble.review.audit import Audit
-from ramble.review.held import HeldReview
-from ramble.task import Task
+from ramble.review.held_screen import HeldReview
+from ramble.ritual import brief
 from scripts.voice import write_audio
 from transcribe import Transcript, Utterance
 from transcribe.audio import clip
@@ -77,7 +78,10 @@ def test_held_words_are_outside_the_repository_and_only_counted(owner, home):
     assert "Zebedee" not in in_repository(owner) + shown + page
     assert "2 sentences may be off the record" in page and "2 sentences may be off the record" in shown
     assert held_words(owner) == [SECRET, ASK] and owner.live() == [STAMPS]
-    modes = {stat.S_IMODE(path.stat().st_mode) for path in (audio.held_folder(), *audio.held_folder().iterdir())}
+    modes = {
+        stat.S_IMODE(path.stat().st_mode)
+        for path in (audio_copies.held_folder(), *audio_copies.held_folder().iterdir())
+    }
     assert modes == {0o700, 0o600} and check(owner.memory) == []
 
 
@@ -91,7 +95,7 @@ def test_from_the_shell_a_sentence_or_all_is_filed_or_deleted(owner, home):
     assert held_words(owner) == [STAMPS, ASK]
     command(owner, "fix", ledger.id, "file")
     assert owner.utterances()[:2] == [("state", STAMPS), ("journal", "It rained.")] and owner.live()[0] == STAMPS
-    assert not list(audio.held_folder().iterdir()) and not held.notices(owner.memory)
+    assert not list(audio_copies.held_folder().iterdir()) and not held.notices(owner.memory)
     assert "Zebedee" not in in_repository(owner) and check(owner.memory) == []
     command(owner, "fix", stamps, "delete", status=1)
 
@@ -114,20 +118,22 @@ def test_one_key_in_review_files_or_deletes(owner, home):
 
 def test_the_audio_is_kept_from_the_backup_until_the_ruling_and_silent_where_deleted(owner, take):
     ledger = take(0, STAMPS, SECRET, ASK, keep_audio_days=0)
-    assert audio.held_folder() in audio.find(ledger.id).parents and not list(audio.folder().rglob("*.*"))
+    assert audio_copies.held_folder() in audio_copies.find(ledger.id).parents and not list(
+        audio_copies.folder().rglob("*.*")
+    )
     stamps, secret, ask = held.passage(owner.memory, ledger).lines
     ledger = held.delete(owner.memory, ledger, [secret, ask])
     with owner.pipeline() as pipeline:
         pipeline.file_held(ledger, [stamps])
-    copy = audio.find(ledger.id)
-    assert audio.folder() in copy.parents
+    copy = audio_copies.find(ledger.id)
+    assert audio_copies.folder() in copy.parents
     assert [abs(clip(copy, line.start_s, line.end_s)).max() > 0.01 for line in (stamps, secret)] == [True, False]
 
 
 def test_forgetting_the_recording_removes_what_is_held(owner, take, home):
     ledger = take(0, SECRET, ASK)
     command(owner, "forget", ledger.id)
-    assert "Zebedee" not in on_disk(home) and audio.find(ledger.id) is None and not held.notices(owner.memory)
+    assert "Zebedee" not in on_disk(home) and audio_copies.find(ledger.id) is None and not held.notices(owner.memory)
 
 
 def test_a_crash_before_the_transcript_loses_nothing_and_a_dry_run_writes_nothing(owner, home, monkeypatch):
@@ -151,12 +157,12 @@ def test_undo_and_redo_neither_file_nor_lose_nor_hold_again(owner, take):
     ledger = take(0, *said)
     corrections.undo(owner.memory)
     with owner.pipeline() as pipeline:
-        pipeline.process(tasks_for(pipeline, [ledger.id], None, False, False))
+        pipeline.process(work_for(pipeline, [ledger.id], None, False, False))
         assert held_words(owner) == [SECRET, ASK] and owner.live() == [STAMPS]
         assert "Zebedee" not in in_repository(owner)
         (passage,) = held.passages(owner.memory)
         ledger = pipeline.file_held(passage.ledger, passage.lines).ledger
-        pipeline.process([Task(ledger, "redo", transcript=heard(SECRET.replace("lied", "cried"), *said[1:]))])
+        pipeline.process([Redo(ledger, transcript=heard(SECRET.replace("lied", "cried"), *said[1:]))])
     assert not held_words(owner) and ("journal", "Note to self, Zebedee cried.") in owner.utterances()
 
 
@@ -165,9 +171,9 @@ def test_a_longer_copy_goes_on_being_held(owner, take):
     longer = take.recording(0, seconds=12)
     rest = heard(Utterance(4, 6, "Zebedee lied."), Utterance(7, 8, "Twice."), Utterance(9, 10, "Back on the record."))
     with owner.pipeline() as pipeline:
-        pipeline.process([Task(ledger, "continued", longer, longer.path, transcript=rest)])
+        pipeline.process([Continuation(ledger, longer, audio=longer.path, transcript=rest)])
     assert held_words(owner) == ["Don't record this.", "Zebedee lied.", "Twice."]
-    assert "Zebedee" not in in_repository(owner) and audio.held_folder() in audio.find(ledger.id).parents
+    assert "Zebedee" not in in_repository(owner) and audio_copies.held_folder() in audio_copies.find(ledger.id).parents
 
 
 def test_a_note_that_grows_holds_each_sentence_once(owner):
@@ -213,7 +219,7 @@ def test_the_takes_after_a_private_one_are_held_until_a_return_or_a_long_silence
     take(5, "Remind me to ring Bo.", prefix="phone-")
     take(30, "Remind me to oil the gate.")
     assert held_words(owner) == [SECRET, "", "Quilliam too."] and "Zebedee" not in in_repository(owner)
-    assert audio.held_folder() in audio.find(silent.id).parents and len(owner.live()) == 3
+    assert audio_copies.held_folder() in audio_copies.find(silent.id).parents and len(owner.live()) == 3
 
 
 def test_a_take_that_opens_with_the_request_holds_the_take_before_it(owner, take):
@@ -221,7 +227,7 @@ def test_a_take_that_opens_with_the_request_holds_the_take_before_it(owner, take
     take(1, "I drove all the way to see the doctor about it, but that's off the record.", "Back on the record.")
     secret = take(2, SECRET, "Remind me to sue Zebedee.")
     take(3, "Scratch that.", ASK)
-    assert "Zebedee" not in in_repository(owner) and audio.find(secret.id) is None and owner.live() == [STAMPS]
+    assert "Zebedee" not in in_repository(owner) and audio_copies.find(secret.id) is None and owner.live() == [STAMPS]
     _, passage = held.passages(owner.memory)
     assert [line.text for line in passage.lines] == [SECRET, "Remind me to sue Zebedee.", "Scratch that.", ASK]
     with owner.pipeline() as pipeline:
@@ -229,15 +235,13 @@ def test_a_take_that_opens_with_the_request_holds_the_take_before_it(owner, take
     assert owner.live() == [STAMPS, "Remind me to sue Zebedee."] and check(owner.memory) == []
     held.delete(owner.memory, passage.ledger, passage.lines[2:])
     with owner.pipeline() as pipeline:
-        pipeline.process(
-            [Task(owner.memory.ledger(passage.ledger.path), "redo", transcript=heard("Scratch that.", ASK))]
-        )
+        pipeline.process([Redo(owner.memory.ledger(passage.ledger.path), transcript=heard("Scratch that.", ASK))])
     assert owner.journal().count("Zebedee lied") == 1 and len(owner.live()) == 2
 
 
 @pytest.mark.parametrize("texts", [("Off the record.", SECRET), (SECRET, ASK)])
 def test_takes_that_reach_the_inbox_together_are_one_sitting(owner, take, texts):
-    tasks = [replace(Task.new(take.recording(n)), transcript=heard(text)) for n, text in enumerate(texts)]
+    tasks = [replace(new_work(take.recording(n)), transcript=heard(text)) for n, text in enumerate(texts)]
     with owner.pipeline() as pipeline:
         pipeline.process(tasks)
     assert held_words(owner)[0] == SECRET and "Zebedee" not in in_repository(owner)
@@ -262,10 +266,10 @@ def test_scratch_that_reaches_the_take_before(owner, take):
 def test_audio_expires_with_only_takes_but_an_unheard_one_waits_for_a_review(owner, take):
     plain, silent = take(0, STAMPS), take(1)
     for days, left in ((3, [False, True]), (8, [False, False])):
-        for copy in filter(None, (audio.find(plain.id), audio.find(silent.id))):
+        for copy in filter(None, (audio_copies.find(plain.id), audio_copies.find(silent.id))):
             os.utime(copy, (time.time() - days * 86_400,) * 2)
         take(days, "It rained.", keep_audio_days=1)
-        assert [bool(audio.find(one.id)) for one in (plain, silent)] == left
+        assert [bool(audio_copies.find(one.id)) for one in (plain, silent)] == left
 
 
 def test_a_take_with_no_speech_is_offered_for_hearing_and_can_be_filed_again(owner, take):
@@ -273,7 +277,7 @@ def test_a_take_with_no_speech_is_offered_for_hearing_and_can_be_filed_again(own
     (row,) = Audit(owner.memory, NOON).decisions
     assert (row.ledger.id, row.line.end_s) == (silent.id, 1)
     with owner.pipeline() as pipeline:
-        (task,) = tasks_for(pipeline, [silent.id], None, False, False)
+        (task,) = work_for(pipeline, [silent.id], None, False, False)
         assert task.audio
         pipeline.process([replace(task, transcript=heard(STAMPS))])
     assert owner.live() == [STAMPS]

@@ -10,7 +10,8 @@ import pytest
 from models.estimate import whisper_mib
 from models.snapshot import HEADROOM_MIB, MIB
 from models.whisper import foresee
-from ramble import dibs, service
+from ramble.filing import reservations
+from ramble.health import service
 from scripts.benchmark.pretend import STANDIN, calls
 from tests.models.machine import OLLAMA, machine, nvml  # noqa: F401
 from tests.ollama import Raw, fake_ollama, ollama_server  # noqa: F401
@@ -90,15 +91,15 @@ def test_beside_the_watcher_each_recording_is_heard_once(owner, home, memo, monk
 def test_a_run_takes_over_from_a_ramble_that_gets_nowhere(owner, monkeypatch, fate):
     owner.drop("note.txt", b"Note to self, I like stamps.")
     code = (
-        "from ramble.config import load; from ramble.intake import Intake; settings = load();"
-        "intake = Intake(settings.memory(), filing=True); print(len(intake.look([settings.inbox]).tasks)); input()"
+        "from ramble.config import load; from ramble.filing.find import Finder; settings = load();"
+        "finder = Finder(settings.memory(), reserve=True); print(len(finder.look([settings.inbox]).work)); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     said = []
     with subprocess.Popen([sys.executable, "-u", "-c", code], env=owner.env, **pipes) as other:
         assert other.stdout.readline() == "1\n"
         if fate == "stopped":
-            monkeypatch.setattr(dibs, "PATIENCE_S", 0.1)
+            monkeypatch.setattr(reservations, "PATIENCE_S", 0.1)
         with owner.pipeline(lambda message: said.append(message) or (fate == "killed" and other.kill())) as pipeline:
             pipeline.run([owner.inbox])
     assert said == ["Another ramble is filing 1 recording; waiting for it."]

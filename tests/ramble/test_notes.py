@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from ramble import held
 from ramble.memory.check import check
 from ramble.memory.forget import forget
+from ramble.privacy import held
 
 TIDE, STAMPS = "The tide was out.", "Remind me to buy stamps."
 

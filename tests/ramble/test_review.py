@@ -9,9 +9,9 @@ import pexpect
 import pytest
 from typer.testing import CliRunner
 
-from ramble import audio
 from ramble.cli import build
 from ramble.memory import corrections
+from ramble.privacy import audio_copies
 from ramble.review import player
 from ramble.review.app import Review
 from ramble.review.audit import Audit
@@ -62,7 +62,7 @@ def keep_audio(ledger):
     """Silence, but for a tone where the second utterance is."""
     samples = np.zeros(9 * 16_000)
     samples[48_000:88_000] = 0.5 * np.sin(2 * np.pi * 440 * np.arange(40_000) / 16_000)
-    (folder := audio.folder() / ledger.id[:2]).mkdir(parents=True)
+    (folder := audio_copies.folder() / ledger.id[:2]).mkdir(parents=True)
     with wave.open(str(folder / f"{ledger.id}.wav"), "wb") as file:
         file.setparams((1, 2, 16_000, 0, "NONE", ""))
         file.writeframes(pcm(samples))

@@ -6,9 +6,9 @@ import time
 import jiwer
 import pytest
 
-from ramble import audio
+from ramble.filing.redo import work_for
 from ramble.memory import corrections
-from ramble.redo import tasks_for
+from ramble.privacy import audio_copies
 from transcribe.audio import clip
 
 WALK = [
@@ -37,7 +37,7 @@ def test_a_spoken_memo_goes_to_discard_journal_and_state_exactly_once(owner, mem
     owner.drop("photo.jpg", b"\xff\xd8\xff\xe0" + bytes(range(256)))
 
     assert "dentist" in owner.ramble("run", "--dry-run", status=1).stdout
-    assert not owner.repo.exists() and not audio.folder().exists()
+    assert not owner.repo.exists() and not audio_copies.folder().exists()
 
     done = owner.ramble("run", status=1)
     assert "broken.m4a" in done.stderr and "photo" not in done.stderr
@@ -47,7 +47,7 @@ def test_a_spoken_memo_goes_to_discard_journal_and_state_exactly_once(owner, mem
     assert log[0]["recorded_at"] == "2026-03-14T07:31:00+01:00"
     assert log[0]["start"] < log[0]["end"] <= log[1]["start"] < log[1]["end"] <= log[2]["start"]
     assert owner.live() == [WALK[1]] and owner.journal().count(WALK[0]) == 1
-    assert audio.find(log[0]["recording"]).read_bytes() == original.read_bytes() == content
+    assert audio_copies.find(log[0]["recording"]).read_bytes() == original.read_bytes() == content
 
     head = owner.git("rev-parse", "HEAD")
     original.rename(owner.inbox / "renamed.M4A")
@@ -74,8 +74,8 @@ def test_transcribe_prints_and_files_nothing(owner, memo):
 def test_a_run_with_nothing_new_opens_no_file_and_loads_no_model(owner, memo, monkeypatch):
     owner.drop("walk.m4a", memo(WALK[0]))
     run(owner)
-    monkeypatch.setattr("ramble.intake.identify", pytest.fail)
-    monkeypatch.setattr("ramble.workbench.Workbench.warm_up", lambda _: pytest.fail("a model was loaded"))
+    monkeypatch.setattr("ramble.filing.find.identify", pytest.fail)
+    monkeypatch.setattr("ramble.filing.resources.Resources.warm_up", lambda _: pytest.fail("a model was loaded"))
     assert run(owner).known == 1
 
 
@@ -95,7 +95,7 @@ def test_a_copy_that_stalls_is_continued_and_never_repeated(owner, memo, suffix,
     assert len(list(owner.memory.ledgers())) == 1
     assert [owner.journal().count(words) for words in ("very still", "my brother")] == [1, 1]
     assert owner.live().count(WALK[1]) == 1
-    assert audio.find(next(owner.memory.ledgers()).id).read_bytes() == whole
+    assert audio_copies.find(next(owner.memory.ledgers()).id).read_bytes() == whole
 
 
 def test_a_whole_recording_stands_for_its_stalled_copy_in_the_same_run(owner, memo):
@@ -115,18 +115,18 @@ def test_private_and_forgotten_words_are_silenced_in_the_audio_copy(owner, memo)
     bees = next(line for line in ledger.utterances if "bees" in line.text)
     owner.ramble("forget", bees.id)
 
-    copy = audio.find(ledger.id)
+    copy = audio_copies.find(ledger.id)
     loud = {line.id: abs(clip(copy, line.start_s, line.end_s)).max() > 0.01 for line in ledger.lines.values()}
     assert loud == {line.id: line.route != "private" and line is not bees for line in ledger.lines.values()}
     assert "private" in [line.route for line in ledger.lines.values()]
 
     kept = owner.utterances()
     with owner.pipeline() as pipeline:
-        pipeline.process(tasks_for(pipeline, [ledger.id], None, False, False))
+        pipeline.process(work_for(pipeline, [ledger.id], None, False, False))
     assert owner.utterances() == kept
 
     owner.ramble("forget", ledger.id)
-    assert audio.find(ledger.id) is None
+    assert audio_copies.find(ledger.id) is None
 
 
 def test_settings_archive_the_inbox_and_expire_only_filed_audio(owner, memo, tmp_path):
@@ -143,9 +143,9 @@ def test_settings_archive_the_inbox_and_expire_only_filed_audio(owner, memo, tmp
     filed, undone = owner.memory.ledgers()
     corrections.undo(owner.memory)
     for ledger in (filed, undone):
-        os.utime(audio.find(ledger.id), (time.time() - 31 * 86_400,) * 2)
+        os.utime(audio_copies.find(ledger.id), (time.time() - 31 * 86_400,) * 2)
     run(owner, archive=archive, keep_audio_days=30)
-    assert (audio.find(filed.id), bool(audio.find(undone.id))) == (None, True)
+    assert (audio_copies.find(filed.id), bool(audio_copies.find(undone.id))) == (None, True)
 
 
 def test_a_repository_inside_the_inbox_is_never_scanned(owner):

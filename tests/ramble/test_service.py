@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ramble import service
-from ramble.service import COMMAND
+from ramble.health import service
+from ramble.process import COMMAND
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 

@@ -11,10 +11,10 @@ import numpy as np
 import psutil
 import pytest
 
-from ramble import audio
 from ramble.errors import RambleError
 from ramble.memory import remote, sync
 from ramble.memory.git import Git
+from ramble.privacy import audio_copies
 from tests.ramble.clones import WALK, Clone, cloned, machine, meet, two_machines
 from tests.ramble.harness import eventually
 
@@ -207,7 +207,7 @@ def test_words_forgotten_elsewhere_are_silenced_in_the_audio_here(tmp_path):
 
     box, laptop = two_machines(tmp_path, *WALK)
     recording = laptop.recording("walk").id
-    copy = audio.folder() / recording[:2] / f"{recording}.wav"
+    copy = audio_copies.folder() / recording[:2] / f"{recording}.wav"
     copy.parent.mkdir(parents=True)
     with wave.open(str(copy), "wb") as sound:
         sound.setparams((1, 2, 16000, 0, "NONE", ""))
@@ -215,7 +215,7 @@ def test_words_forgotten_elsewhere_are_silenced_in_the_audio_here(tmp_path):
     box.forget("plumber")
     box.git("push", "--quiet", "origin", "main")
     laptop.ramble("sync")
-    loudness = [abs(clip(audio.find(recording), start, start + 4)).max() for start in (0, 5, 10)]
+    loudness = [abs(clip(audio_copies.find(recording), start, start + 4)).max() for start in (0, 5, 10)]
     assert loudness[1] < 0.01 and min(loudness[0], loudness[2]) > 0.1
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from ramble import audio
 from ramble.memory import corrections
 from ramble.memory.close import close
+from ramble.privacy import audio_copies
 from tests.ramble.clones import DAY, WALK, cloned, fingerprint, heard, meet, two_machines
 
 
@@ -235,7 +235,7 @@ def test_a_longer_sentence_of_the_dropped_copy_does_not_widen_what_is_silenced(p
     laptop.file("walk", "The heron was back, call the plumber.", model=0.2, end_s=9.0)
     meet(box, laptop)
     assert "heron" not in everything(box) and box.live() == [WALK[1]]
-    assert audio.secret_spans(box.recording("walk").lines.values()) == [(0, 4.5)]
+    assert audio_copies.secret_spans(box.recording("walk").lines.values()) == [(0, 4.5)]
 
 
 def test_forgotten_words_that_were_reworded_in_a_paragraph_go_too(pair):

@@ -7,8 +7,8 @@ import subprocess
 import psutil
 import pytest
 
-from ramble.report import Observer
-from ramble.status import gather
+from ramble.filing.report import Observer
+from ramble.health.status import gather
 from tests.ramble.harness import eventually
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ramble.memory import spans
 from ramble.memory.ledger import OWNER, ROUTES, Action, Ledger, Line, LineRoute, Revision
 
 SECRET = (LineRoute.FORGOTTEN, LineRoute.PRIVATE)
 _CORRECTIONS = (Action.FIX, Action.UNDO)
-_SLACK_S = 0.3  # Two hearings put the edge of a sentence this far apart.
 
 
 @dataclass(frozen=True)
@@ -113,16 +113,7 @@ def _passages(keeper: Version, other: Version) -> Iterator[tuple[list[Line], lis
         else:
             reach = min(start for start, _ in cores), max(end for _, end in cores)
             loose += [(reach, side, line) for side, line in found]
-
-    passage: tuple[list[Line], list[Line]] = [], []
-    end = 0.0
-    for reach, side, line in sorted(loose, key=lambda one: one[0]):
-        if reach[0] > end and any(passage):
-            yield passage
-            passage = [], []
-        passage[side].append(line)
-        end = max(end, reach[1])
-    yield passage
+    yield from spans.stretches(loose)
 
 
 def _place(line: Line) -> tuple[str, float, float]:
@@ -132,8 +123,7 @@ def _place(line: Line) -> tuple[str, float, float]:
 def _core(line: Line, version: Version, other: Version) -> tuple[float, float] | None:
     """The time that is surely a line's. A dictated note has no times, so two copies of one are matched by sentence."""
     if line.end_s:
-        slack = min(_SLACK_S, (line.end_s - line.start_s) / 4)
-        return line.start_s + slack, line.end_s - slack
+        return spans.core(line)
     sentences = [one.id for one in version.ledger.revisions[0].lines]
     if version.ledger.id != other.ledger.id and line.id in sentences:
         return sentences.index(line.id), sentences.index(line.id) + 0.5

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capture import typed
+from ramble.filing.work import new_work
 from ramble.memory import Change, Item, Line, Revision, transcript
 from ramble.memory.ledger import ChangeKind
-from ramble.task import Task
 from ramble.text import one_line
 from tests.ramble.test_text import words
 
@@ -49,7 +49,7 @@ def written(ledger):
 
 @given(texts, st.lists(revisions, min_size=1, max_size=3))
 def test_any_ledger_reads_back_whole(source, some):
-    ledger = replace(Task.new(typed("words", AT)).ledger, source=source, revisions=tuple(some))
+    ledger = replace(new_work(typed("words", AT)).ledger, source=source, revisions=tuple(some))
     assert transcript.read(ledger.path, written(ledger)) == ledger
 
 
@@ -89,5 +89,5 @@ def test_a_damaged_transcript_is_named_and_its_recording_is_not_filed_again(owne
 
 def test_an_action_or_route_of_a_later_release_is_read_and_written_as_it_is():
     rows = "\n## mused `aaaaaaaaaa` at=2026-03-14T08:00:00+00:00\n\n- `bbbbbbbbbb` 0:00.00-0:01.00 later by=x | Hm.\n"
-    ledger = transcript.read("x", transcript.write_head(Task.new(typed("words", AT)).ledger) + rows)
+    ledger = transcript.read("x", transcript.write_head(new_work(typed("words", AT)).ledger) + rows)
     assert not ledger.utterances and transcript.write_revision(ledger.revisions[0]) == rows

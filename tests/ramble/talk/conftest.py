@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from ramble.service import COMMAND
+from ramble.process import COMMAND
 from ramble.talk.control import socket_path
 from tests.capture.virtual_microphone import VirtualMicrophone
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from ramble.service import COMMAND
+from ramble.process import COMMAND
 from scripts.voice import speak
 from tests.ramble.harness import Owner, eventually
 

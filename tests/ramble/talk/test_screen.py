@@ -6,7 +6,7 @@ import pexpect
 import pyte
 import pytest
 
-from ramble.service import COMMAND
+from ramble.process import COMMAND
 from scripts.voice import speak
 from tests.capture.virtual_microphone import until
 

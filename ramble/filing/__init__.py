@@ -1,0 +1,1 @@
+"""How a recording becomes lines in the repository. Start with `pipeline`."""

@@ -1,0 +1,184 @@
+"""Step 3, routing: a route for each line, decided against the items that the recordings before it opened."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from models import LlmUnavailable
+from ramble.filing import supersede
+from ramble.filing.lines import corrected, unheld
+from ramble.filing.notes import Notes
+from ramble.filing.resources import Resources
+from ramble.filing.sitting import Sitting
+from ramble.filing.work import Arrival, Continuation, Prepared, Redo, Released, Waiting, Work
+from ramble.memory import Action, Draft, Item, Line, LineRoute
+from ramble.memory.corrections import lessons
+from ramble.memory.ledger import BLANKED, OWNER, fingerprint_facts
+from route import Correction, Cover, Memo, OffRecord, Route, Router, Said, choose_router, decide, one_item_each
+from route.commands import command
+from transcribe import Utterance
+
+
+class Routing:
+    """Serves one run: a router that has fallen back stays so until the next."""
+
+    def __init__(self, resources: Resources, fell_back: Callable[[str], None]) -> None:
+        self._resources, self._settings, self._memory = resources, resources.settings, resources.memory
+        self._fell_back = fell_back
+        self._off_record = OffRecord(resources.settings.phrases, resources.warn)
+        self._sitting = Sitting(resources.memory, self._off_record)
+        self.unavailable: str | None = None  # Why there is no router, so that transcripts have to wait.
+
+    def route(self, work: Work, ahead: Draft) -> Prepared | None:
+        """`ahead` is the repository with the work before this applied. None: there is nothing to write for now."""
+        if work.ledger.waiting and not isinstance(work, Waiting):
+            return None  # Its first part has to be routed first.
+        if isinstance(work, Arrival) and work.recording.text and (shorter := self._notes.cut_short(work.recording)):
+            work = Continuation(shorter, work.recording)
+        if not self.unavailable:
+            try:
+                return self._route(work, ahead)
+            except LlmUnavailable as error:
+                self.unavailable = str(error)
+        return self.put_off(work)
+
+    def put_off(self, work: Work) -> Prepared | None:
+        """Keeps a new transcript for a later run to route. Other work, that run will find by itself."""
+        if work.ledger.revisions:
+            return None
+        read = self._read(work)
+        return replace(read, facts={**_hearing_facts(work), **read.facts})
+
+    def _route(self, work: Work, ahead: Draft) -> Prepared:
+        read, old = self._lines_to_route(work, ahead)
+        if old is None:
+            decided = lines = self._decide(work, read.lines, ahead)
+        else:
+            candidates, split_from = supersede.candidates(work.ledger, old, read.lines, ahead.state)
+            decided = self._decide(work, candidates, ahead)
+            lines = supersede.changed(work.ledger, decided, split_from, ahead.state)
+        facts = {**read.facts, **self._routing_facts(work, decided), **_hearing_facts(work)}
+        prepared = replace(read, lines=lines, facts=facts, routed=True)
+        self._warn_of_surprises(prepared)
+        self._resources.mark_used()
+        return prepared
+
+    def _lines_to_route(self, work: Work, ahead: Draft) -> tuple[Prepared, list[Line] | None]:
+        """And, for speech that was filed before, the old lines that they may supersede."""
+        ledger = work.ledger
+        match work:
+            case Waiting():
+                return Prepared(work, list(ledger.lines.values())), None
+            case Released(lines=lines, route=None):
+                return Prepared(work, [unheld(line) for line in lines]), None
+            case Released(lines=lines, route=route) if route:
+                return Prepared(work, [replace(line, route=route, by=OWNER, doubtful=False) for line in lines]), None
+            case Continuation() if work.transcript:
+                _, old, start = supersede.resume_point(ledger)
+                return self._read(work, start=start), old
+            case Redo() if work.transcript and not ledger.held:
+                old = supersede.standing(ledger.lines.values())
+                return Prepared(work, supersede.not_held_twice(old, self._read(work).lines)), old
+            case Redo():
+                old = supersede.last_filed(ledger)
+                return Prepared(work, [self._respelled(line) for line in old]), old
+        return self._read(work, ahead), None
+
+    def _read(self, work: Work, ahead: Draft | None = None, start: Cover = Cover.OPEN) -> Prepared:
+        """Words become lines here, and those that are off the record go no further."""
+        if work.transcript:
+            return self._sitting.read(work, work.transcript, ahead, start)
+        assert isinstance(work, Arrival)
+        return self._notes.read(work, self._resources.vocabulary())
+
+    def _respelled(self, line: Line) -> Line:
+        said = corrected(Utterance(line.start_s, line.end_s, line.text, line.heard), self._resources.vocabulary())
+        return supersede.as_waiting(replace(line, text=said.text, heard=said.heard))
+
+    def _decide(self, work: Work, lines: Sequence[Line], ahead: Draft) -> list[Line]:
+        """The same lines, with a decision for each that was waiting."""
+        by_id = {line.id: line for line in lines}
+        # A line whose words are gone is still shown to the router, as a blank. Otherwise a "scratch that" after it
+        # would discard the line before it.
+        wordless = [line for line in lines if not line.text and not line.doubtful]
+        blank = {line.id for line in wordless if line.route in (LineRoute.FORGOTTEN, LineRoute.DISCARD)}
+        asked = [line for line in lines if line.route == LineRoute.WAITING or line.id in blank]
+        items = [item for item in self._items(work, ahead) if item.id not in by_id]
+        # A memo that arrives late cannot have finished what was opened, or said to be open, after it.
+        newer = {item.id for item in items if item.last_mentioned and item.last_mentioned > work.ledger.recorded_at}
+        memo = Memo(
+            tuple(Said(line.id, line.text or BLANKED) for line in asked),
+            tuple(Said(item.id, item.text) for item in items),
+            work.transcript.language if work.transcript else work.ledger.fact("language"),
+        )
+        decisions, last_kept = one_item_each(memo, decide(memo, self._router, self._settings.phrases)), None
+        for line, decision in zip(asked, decisions, strict=True):
+            if line.id not in blank:
+                by_id[line.id] = replace(
+                    line,
+                    route=LineRoute(decision.route.value),
+                    by=decision.by,
+                    confidence=None if decision.confidence is None else round(decision.confidence, 2),
+                    closes=None if decision.closes in newer | blank else decision.closes,
+                    repeats=None if decision.repeats in blank else decision.repeats,
+                    leans=last_kept if decision.leans else None,
+                )
+            if decision.route is not Route.DISCARD:
+                last_kept = line.id
+        return list(by_id.values())
+
+    def _items(self, work: Work, ahead: Draft) -> list[Item]:
+        """What the recording may be talking about. One that arrives late may ask for what has been done since."""
+        # A handwritten task has no date, and is most likely newer than a recording that was filed before.
+        live = [item for item in ahead.state.live if item.since or not isinstance(work, Redo)]
+        done = self._memory.closed_after(work.ledger.recorded_at)
+        return live + [item for item in done if not ahead.state.get(item.id)]
+
+    def _routing_facts(self, work: Work, lines: Sequence[Line]) -> dict[str, str]:
+        """Who decided, and which models stood in for the ones that were wanted, for `redo --fallbacks`."""
+        settings, heard = self._settings, work.transcript
+        routers = sorted({line.by for line in lines if line.by.startswith(("embedded", "ollama"))})
+        smaller_whisper = "whisper" in (work.ledger.fact("fallback") or "")
+        if heard:
+            smaller_whisper = not settings.whisper and settings.device == "auto" and heard.device.startswith("cpu")
+        stood_in = {"router": settings.router == "auto" and "embedded" in routers, "whisper": smaller_whisper}
+        fallbacks = [name for name in stood_in if stood_in[name]]
+        return {"router": ",".join(routers) or "none", "fallback": ",".join(fallbacks) or "none"}
+
+    def _warn_of_surprises(self, prepared: Prepared) -> None:
+        work, lines, warn = prepared.work, prepared.lines, self._resources.warn
+        private = [line for line in lines if line.route == LineRoute.PRIVATE]
+        if private and any(line.route == LineRoute.WITHDRAWN for line in lines):
+            commands = " and ".join(f"`ramble forget {line.id}`" for line in private)
+            warn(f"{work.name}: words now heard as off the record were filed before. Remove them: {commands}.")
+        if earlier := prepared.facts.get("continues"):
+            warn(f"{work.name}: only its new sentences are filed. The others are in {earlier}.")
+        if lines and work.action == Action.FILED and not isinstance(work, Released):
+            opening = command(lines[0].text, self._settings.phrases)
+            if opening and opening.kind == "scratch":
+                warn(f"{work.name}: nothing before it to scratch. `ramble undo` takes back earlier filings.")
+
+    @cached_property
+    def _notes(self) -> Notes:
+        return Notes(self._memory, self._off_record)
+
+    @cached_property
+    def _router(self) -> Router:
+        return choose_router(
+            self._settings.router,
+            self._resources.scheduler.llm,
+            self._fell_back,
+            charter=self._memory.files.read("CHARTER.md"),
+            corrections=[Correction(line.text, Route(line.route)) for line in lessons(self._memory)],
+        )
+
+
+def _hearing_facts(work: Work) -> dict[str, str]:
+    facts = fingerprint_facts(work.recording.fingerprint) if isinstance(work, Continuation) else {}
+    if heard := work.transcript:
+        facts |= {"seconds": f"{heard.duration_s:.1f}", "whisper": heard.model, "device": heard.device}
+        if heard.language:
+            facts["language"] = heard.language
+        if isinstance(work, Arrival):
+            facts["whole"] = "yes" if heard.whole else "no"
+    return facts

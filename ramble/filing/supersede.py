@@ -1,0 +1,131 @@
+"""Hearing or routing a recording again: which old lines stand, and which new ones supersede them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from ramble.filing.lines import unheld
+from ramble.memory import Ledger, Line, spans
+from ramble.memory.ledger import MARKDOWN, OWNER, ROUTES, Action, LineRoute
+from ramble.memory.state import State
+from route import Cover
+
+
+def standing(lines: Iterable[Line]) -> list[Line]:
+    return [line for line in lines if line.route != LineRoute.WITHDRAWN]
+
+
+def resume_point(ledger: Ledger) -> tuple[float, list[Line], Cover]:
+    """For a longer copy: where to listen from, the line that may have been cut, and how private that point is."""
+    lines = standing(ledger.lines.values()) or list(ledger.lines.values())
+    last = lines[-1]
+    pause_before_s = min(last.start_s, (lines[-2].end_s + last.start_s) / 2) if len(lines) > 1 else 0.0
+    if last.route == LineRoute.PRIVATE and last.by == OWNER:  # It was held, and so is what follows.
+        return last.end_s, [], Cover.HELD
+    if last.route == LineRoute.PRIVATE:  # Heard again whole: the cut may have fallen in the phrase that ends it.
+        return pause_before_s, [], Cover.PRIVATE
+    if last.route == LineRoute.HELD:
+        return pause_before_s, [last], Cover.HELD
+    if last.route not in ROUTES or last.by == OWNER:
+        return last.end_s, [], Cover.OPEN
+    return pause_before_s, [last], Cover.OPEN
+
+
+def candidates(
+    ledger: Ledger, old: Sequence[Line], new: Sequence[Line], state: State
+) -> tuple[list[Line], dict[str, str]]:
+    """The lines to route in place of `old`. And for those that were split from a closed item's line, that item."""
+    lines: list[Line] = []
+    split_from: dict[str, str] = {}
+    for olds, news in _same_speech(old, new):
+        chosen = _choose(olds, news, state)
+        lines += chosen
+        if closed := [one.id for one in olds if ledger.has_opened(one.id) and not state.get(one.id)]:
+            split_from |= {line.id: closed[0] for line in chosen if line.id != closed[0]}
+    return lines, split_from
+
+
+def changed(ledger: Ledger, routed: Sequence[Line], split_from: dict[str, str], state: State) -> list[Line]:
+    """Of the candidates, now routed, those that the ledger needs."""
+    lines = []
+    for line in routed:
+        if line.makes_item and line.id in split_from:
+            line = replace(line, repeats=split_from[line.id])
+        before = ledger.lines.get(line.id)
+        if before is None or before.route == LineRoute.WITHDRAWN:
+            lines.append(line)
+        elif _differs(allowed := _respecting(before, line, state), before):
+            lines.append(allowed)
+    return lines
+
+
+def not_held_twice(old: Sequence[Line], new: Sequence[Line]) -> list[Line]:
+    """A second hearing holds only what the first one missed. The rest was filed, perhaps at its owner's word."""
+    missed = {line.id for olds, news in _same_speech(old, new) if not olds for line in news}
+    return [unheld(line) if line.route == LineRoute.HELD and line.id not in missed else line for line in new]
+
+
+def last_filed(ledger: Ledger) -> list[Line]:
+    """The lines that stand or, if the filing was undone, those that stood before. What is forgotten stays so."""
+    lines = ledger.lines
+    if ledger.undone and (undos := [revision for revision in ledger.revisions if revision.action == Action.UNDO]):
+        lines = ledger.before(undos[-1]) | {one.id: one for one in lines.values() if one.route == LineRoute.FORGOTTEN}
+    return standing(lines.values())
+
+
+def as_waiting(line: Line) -> Line:
+    if not line.text or line.doubtful or line.by == MARKDOWN:
+        return line
+    return replace(line, route=LineRoute.WAITING, closes=None, repeats=None, leans=None)
+
+
+def _same_speech(old: Sequence[Line], new: Sequence[Line]) -> Iterable[tuple[list[Line], list[Line]]]:
+    """Old and new lines that cover the same speech: those that share an id, or else some of their time."""
+    by_id = {line.id: line for line in old}
+    if all(line.id in by_id for line in new):
+        return [([by_id[line.id]], [line]) for line in new]
+    return spans.stretches((spans.core(line), side, line) for side, lines in enumerate((old, new)) for line in lines)
+
+
+def _choose(olds: list[Line], news: list[Line], state: State) -> list[Line]:
+    """What is to stand for one stretch of speech. A new line that stands for an old one takes its id."""
+    if not olds:
+        return news
+    news = [line for line in news if not line.doubtful]
+    items = [line for line in olds if line.makes_item]
+    secret = any(line.route in (LineRoute.PRIVATE, LineRoute.FORGOTTEN) for line in olds)
+    handled_by_owner = any(line.by == OWNER or ((item := state.get(line.id)) and item.owners) for line in olds)
+    # When sentences are cut differently, only one id can be handed on.
+    would_lose_an_id = len(olds) + len(news) > 2 and (handled_by_owner or len(items) > 1)
+    if not news or secret or would_lose_an_id or _words(olds) == _words(news):
+        return [as_waiting(line) for line in olds]
+
+    heir = (items or olds)[0]
+    public = [line for line in news if line.route not in (LineRoute.PRIVATE, LineRoute.HELD)]
+    best = max(public, key=lambda line: SequenceMatcher(None, heir.text, line.text).ratio(), default=None)
+    gone = [line for line in olds if line is not heir or best is None]
+    withdrawn = [Line(line.id, line.start_s, line.end_s, LineRoute.WITHDRAWN, line.by) for line in gone]
+    return withdrawn + [replace(line, id=heir.id) if line is best else line for line in news]
+
+
+def _words(lines: Sequence[Line]) -> list[str]:
+    """Without punctuation, on which two hearings rarely agree, or any capital but those that the vocabulary gave."""
+    return [word for line in lines for word in re.findall(r"\w+", line.text if line.heard else line.text.lower())]
+
+
+def _respecting(before: Line, line: Line, state: State) -> Line:
+    """The new line, less whatever would undo the owner's work or reopen an item."""
+    if line.route not in ROUTES:
+        return line
+    item = state.get(line.id)
+    if before.by == OWNER or (item and item.owners):
+        return replace(before, text=line.text, heard=line.heard, start_s=line.start_s, end_s=line.end_s)
+    if line.route == before.route:
+        return replace(line, closes=before.closes or line.closes, repeats=before.repeats, leans=before.leans)
+    return line
+
+
+def _differs(line: Line, before: Line) -> bool:
+    reworded = bool(before.text) and line.text != before.text
+    return reworded or (line.route, line.closes) != (before.route, before.closes)

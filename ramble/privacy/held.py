@@ -1,0 +1,158 @@
+"""Words that may be off the record, kept outside the repository until their owner files or deletes them.
+
+The transcript says what is held: a `held` line, which has no words. They are in a file here, written before it.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ramble.errors import RambleError
+from ramble.memory import Ledger, Line, Memory
+from ramble.memory.files import flush
+from ramble.memory.ledger import OWNER, Action, LineRoute
+from ramble.privacy import audio_copies
+from ramble.text import count
+
+NO_LONGER_HELD = "That is no longer held, so nothing changed."
+_SPOKEN = ("text", "heard", "doubtful")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """What is held of one recording, with its words."""
+
+    ledger: Ledger
+    lines: tuple[Line, ...]
+
+
+@dataclass
+class _Kept:
+    repo: str
+    sha256: str  # Of the longest copy of the recording.
+    words: dict[str, dict[str, object]] = field(default_factory=dict)  # By utterance.
+
+
+def keep(memory: Memory, ledger: Ledger, digest: str, lines: Iterable[Line]) -> None:
+    """With the lock held, and before the transcript is written."""
+    if new := {line.id: {key: getattr(line, key) for key in _SPOKEN} for line in lines if line.route == LineRoute.HELD}:
+        path = _path(memory, ledger)
+        old = _read(path).words if path.exists() else {}
+        _write(path, _Kept(str(memory.root.resolve()), digest, new | old))
+
+
+def passage(memory: Memory, ledger: Ledger) -> Passage | None:
+    """None if nothing of this recording is held on this machine."""
+    path = _path(memory, ledger)
+    words = _read(path).words if path.exists() else {}
+    lines = tuple(replace(line, **words[line.id]) for line in ledger.held if line.id in words)  # type: ignore[arg-type]
+    return Passage(ledger, lines) if lines else None
+
+
+def passages(memory: Memory) -> list[Passage]:
+    """In spoken order."""
+    ledgers = (memory.ledger(summary.path) for summary in memory.index.summaries if summary.held)
+    return [found for ledger in ledgers if (found := passage(memory, ledger))]
+
+
+def notices(memory: Memory) -> list[str]:
+    """That something is held, and never what."""
+    holding = [
+        (one.held, _path(memory, memory.ledger(one.path)).exists()) for one in memory.index.summaries if one.held
+    ]
+    return [
+        f"{count(amount, 'sentence')} may be off the record. `ramble review`{where} files or deletes what is held."
+        for here, where in ((True, ""), (False, ", on the machine that heard it,"))
+        if (amount := sum(number for number, found in holding if found == here))
+    ]
+
+
+def still_held(ledger: Ledger, lines: Iterable[Line]) -> set[str]:
+    """The ids of those lines that their owner can rule on now."""
+    if ledger.waiting:
+        raise RambleError(f"{ledger.source} has not been routed. Run `ramble run`, then try again.")
+    return {line.id for line in lines} & {line.id for line in ledger.held}
+
+
+def delete(memory: Memory, ledger: Ledger, lines: Sequence[Line]) -> Ledger:
+    """They become off the record, as if ramble had been sure."""
+    with memory.locked():
+        with memory.writing() as draft:
+            ledger = memory.ledger(ledger.path)
+            if not (ids := still_held(ledger, lines)):
+                raise RambleError(NO_LONGER_HELD)
+            gone = [replace(line, route=LineRoute.PRIVATE, by=OWNER) for line in ledger.held if line.id in ids]
+            ledger = draft.revise(ledger, Action.FIX, gone)
+        tidy(memory)
+    return ledger
+
+
+def tidy(memory: Memory) -> None:
+    """Drops the words that a transcript no longer calls held: filed, deleted or forgotten, here or in another clone."""
+    paths = [path for path in audio_copies.held_folder().glob("*.json") if _belongs(memory, path)]
+    if not (paths and memory.exists):
+        return
+    with memory.locked():
+        memory.index.refresh()
+        for path in filter(Path.exists, paths):
+            kept = _read(path)
+            summary = memory.index.find(kept.sha256)
+            # With no transcript yet, the filing was cut short, and will be done again.
+            if summary and summary.status == "filed":
+                _bring_into_line(path, kept, memory.ledger(summary.path))
+
+
+def _bring_into_line(path: Path, kept: _Kept, ledger: Ledger) -> None:
+    """The file goes last, so that after a crash the audio is seen to again."""
+    still = {line.id: kept.words[line.id] for line in ledger.held if line.id in kept.words}
+    if still == kept.words:
+        return
+    recording_id = path.name.partition("-")[0]
+    audio_copies.silence(recording_id, audio_copies.secret_spans(ledger.lines.values()))
+    if still:
+        return _write(path, replace(kept, words=still))
+    if set(path.parent.glob(f"{recording_id}-*.json")) == {path}:  # Another repository may hold it too.
+        audio_copies.move(recording_id, held=False)
+    path.unlink()
+    flush(path.parent)
+
+
+def _path(memory: Memory, ledger: Ledger) -> Path:
+    found = (
+        path
+        for copy in ledger.fingerprints
+        for path in sorted(audio_copies.held_folder().glob(f"{copy.digest[:12]}-*.json"))
+        if _belongs(memory, path)
+    )
+    return next(found, audio_copies.held_folder() / f"{ledger.id}-{_mark(memory)}.json")
+
+
+def _mark(memory: Memory) -> str:
+    return hashlib.sha256(bytes(memory.root.resolve())).hexdigest()[:12]
+
+
+def _belongs(memory: Memory, path: Path) -> bool:
+    """To this repository, or to one that has been moved and may be this one."""
+    return path.stem.endswith(_mark(memory)) or not Path(_read(path).repo, "ramble.toml").exists()
+
+
+def _read(path: Path) -> _Kept:
+    try:
+        return _Kept(**json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise RambleError(f"The held words in {path} cannot be read. Mend the file, or move it away.") from error
+
+
+def _write(path: Path, kept: _Kept) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    temporary = path.with_suffix(".tmp")
+    try:
+        temporary.touch(mode=0o600)
+        temporary.write_text(json.dumps(vars(kept), indent=1))
+        flush(temporary)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    flush(path.parent)
