@@ -45,6 +45,8 @@ def ask(
         say()
         for number, source in sources.items():
             say_passage(source, f"[{number}] ")
+    elif not hits and finder.behind:
+        say("I don't know yet. Nothing you have said has those words.")
     elif not hits:
         say("I don't know. Nothing you have said seems to be about that.")
     else:

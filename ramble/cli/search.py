@@ -31,9 +31,16 @@ def search(
     recent: Recent = False,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="At most so many hits.")] = 10,
     related: Related = None,
+    catch_up: Annotated[
+        bool, typer.Option("--catch-up", help="Only bring the index up to date, however long that takes.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Find what you said, by its words or its meaning."""
+    if catch_up:
+        if query or related is not None:
+            raise UsageError("--catch-up takes no query. Search once it has finished.")
+        return _catch_up(flags)
     if query and related is not None:
         raise UsageError("Give either a query or --related, not both.")
     with searcher(flags, since, until, recent, limit) as finder:
@@ -41,7 +48,17 @@ def search(
     for hit in hits:
         say_json(record(hit.passage) | _found(hit)) if json else say_passage(hit.passage)
     if not hits:
-        warn("Nothing found." if related is None else "It had not come up before.")
+        warn("Nothing found." if related is None or finder.behind else "It had not come up before.")
+
+
+def _catch_up(flags: Flags) -> None:
+    from models.embedder import Embedder
+    from ramble.recall.index import Index
+
+    with flags.existing_memory(), contextlib.closing(_Progress()) as progress:
+        index = Index(flags.settings(), warn, progress.show)
+        index.mended(lambda: index.catch_up(Embedder().embed))
+    say("The search index is up to date.")
 
 
 @contextlib.contextmanager
@@ -91,7 +108,7 @@ class _Progress:
         if not done:
             return
         if self._said_at is None:
-            warn("Building the search index. If you stop it, the next search goes on from there.")
+            warn("Building the search index. If you stop it, nothing done so far is lost.")
         elif not self._in_place and time.monotonic() < self._said_at + 10:
             return
         self._said_at = time.monotonic()

@@ -1,8 +1,9 @@
 """Keeping the index in step with the files. It is only a cache: any step may be interrupted, and damage rebuilds it."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from datetime import date
 from typing import TypeVar
 
 from ramble.config import Settings
@@ -10,11 +11,13 @@ from ramble.errors import RambleError
 from ramble.memory import passages
 from ramble.recall import store
 from ramble.recall.store import Floats, Store
+from ramble.recall.unread import day_of
 
 T = TypeVar("T")
+Embed = Callable[[Sequence[str]], Floats]
 Progress = Callable[[str, int, int], None]  # What is being done, how many are, and of how many.
 
-FILES_A_STEP = 100
+FILES_A_STEP, PASSAGES_A_STEP = 100, 256
 PROBE = "On Thursday my grandmother walked to the orchard, and I still haven't called the dentist."
 _DAMAGE = (sqlite3.DatabaseError, IndexError, TypeError, ValueError)  # SQLite does not notice every garbled row.
 _DISK_FAULTS = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_BUSY")
@@ -45,19 +48,32 @@ class Index:
         store.delete(self._folder)
         return work()
 
-    def read_files(self) -> None:
-        """Takes in the files that changed, and leaves no trace of words that are no longer in them."""
+    def refresh(self) -> dict[str, str]:
+        """Takes in changes to the files that it has, and leaves no trace of words that are no longer in them.
+
+        Returns the stamps of the files that it does not have yet, newest first.
+        """
         with self.open() as index:
             known, stamps = index.stamps(), passages.stamps(self.memory, self._skip)
-        changed = sorted(path for path in known.keys() | stamps.keys() if known.get(path) != stamps.get(path))
-        for start in range(0, len(changed), FILES_A_STEP):
-            self._progress("Reading files", start, len(changed))
-            # Read under the lock, or words that `forget` has just taken out could be put back.
-            with self.open() as index:
-                for path in changed[start : start + FILES_A_STEP]:
-                    self._read_file(index, path, stamps.get(path))
+        self.read({path: stamps.get(path) for path in known if known[path] != stamps.get(path)})
         with self.open() as index:
             index.wipe_traces()
+        new = sorted(stamps.keys() - known.keys(), key=lambda path: (day_of(path) or date.max, path), reverse=True)
+        return {path: stamps[path] for path in new}
+
+    def catch_up(self, embed: Embed) -> None:
+        """Takes in everything, however long that takes."""
+        self.read(self.refresh())
+        self.embed_passages(embed, self.unembedded(embed))
+
+    def read(self, stamps: Mapping[str, str | None]) -> None:
+        paths = list(stamps)
+        for start in range(0, len(paths), FILES_A_STEP):
+            self._progress("Reading files", start, len(paths))
+            # Read under the lock, or words that `forget` has just taken out could be put back.
+            with self.open() as index:
+                for path in paths[start : start + FILES_A_STEP]:
+                    self._read_file(index, path, stamps[path])
 
     def _read_file(self, index: Store, path: str, stamp: str | None) -> None:
         try:
@@ -68,24 +84,29 @@ class Index:
         # A day that lacked one of its transcripts is read again next time.
         index.put(path, "" if any(one.entry and not one.recording for one in found) else stamp, found)
 
-    def embed_passages(self, embed: Callable[[Sequence[str]], Floats]) -> None:
-        """The lock is free while the model works, so `forget` never waits for it."""
-        probe, done = embed([PROBE])[0], 0
+    def unembedded(self, embed: Embed) -> list[int]:
+        """The passages that lack a vector from this model, newest first."""
+        probe = embed([PROBE])[0]
         with self.open() as index:
             index.adopt(probe)
-            left, texts = index.unembedded()
-        while texts:
-            self._progress("Indexing passages", done, done + left)
-            vectors, done = embed(list(texts.values())), done + len(texts)
+            return index.unembedded()
+
+    def embed_passages(self, embed: Embed, numbers: Sequence[int]) -> None:
+        """The lock is free while the model works, so `forget` never waits for it."""
+        for start in range(0, len(numbers), PASSAGES_A_STEP):
+            self._progress("Indexing passages", start, len(numbers))
             with self.open() as index:
-                index.adopt(probe)  # Another process may have made the index afresh meanwhile.
-                index.put_vectors(texts, vectors)
-                left, texts = index.unembedded()
+                texts = index.to_embed(numbers[start : start + PASSAGES_A_STEP])
+            if texts:
+                probe, vectors = embed([PROBE])[0], embed(list(texts.values()))
+                with self.open() as index:
+                    index.adopt(probe)  # Another process may have made the index afresh meanwhile.
+                    index.put_vectors(texts, vectors)
 
     def purge(self) -> None:
         """For `forget`. An index that cannot be brought up to date is deleted."""
         if self._folder.exists():
             try:
-                self.read_files()
+                self.refresh()
             except _DAMAGE:
                 store.delete(self._folder)

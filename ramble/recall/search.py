@@ -4,8 +4,8 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from ramble.memory.store import STATE
 from ramble.recall import words
 from ramble.recall.index import Index
 from ramble.recall.store import Floats, Period, Store
+from ramble.recall.unread import Unread, day_of
 from ramble.text import one_line
 
 LONGEST_QUERY = 1000  # Characters.
@@ -33,6 +34,9 @@ FLOOR, RELATED_FLOOR = 0.33, 0.45
 STRANGENESS = 0.2
 HALF_LIFE_DAYS = 90
 
+# Sentences, at about a millisecond each to embed. A search finishes a small backlog, and takes one step of a larger.
+SMALL_BACKLOG, STEP = 3000, 128
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -42,39 +46,112 @@ class Hit:
     text: str  # All of the passage, or if it is wrapped, the part on the line with most of the query's words.
 
 
+@dataclass(frozen=True)
+class _Question:
+    queries: Sequence[str]
+    floor: float
+    wanted: Callable[[Passage], bool] = lambda _: True
+    until: datetime | None = None  # Nothing later is wanted.
+    weights: dict[str, float] = field(default_factory=dict)  # Of its terms. Rare ones count for more.
+
+
 class Searcher:
     def __init__(self, index: Index, period: Period, *, recent: bool = False, limit: int = 10) -> None:
         self._index, self._period, self._recent, self._limit = index, period, recent, limit
         self._embedder: Embedder | None = Embedder()
+        self.behind = False  # Whether the last search knew the meaning of only some of the passages.
 
     def search(self, query: str) -> list[Hit]:
         if not (query := one_line(query)):
             raise UsageError("Say what to look for, as in `ramble search bees`.")
         if len(query) > LONGEST_QUERY:
             raise UsageError(f"That is {len(query)} characters long, and a query may have {LONGEST_QUERY}.")
-        return self._up_to_date(lambda index: self._rank(index, [query], FLOOR, lambda _: True))
+        return self._answer(lambda _: _Question([query], FLOOR))
 
     def related(self, name: str) -> list[Hit]:
         """The earlier times that the thought of an utterance, item, entry or recording came up."""
-        return self._up_to_date(partial(self._related, one_line(name)))
+        return self._answer(partial(self._related, one_line(name)))
 
-    def _up_to_date(self, query: Callable[[Store], list[Hit]]) -> list[Hit]:
+    def _answer(self, put: Callable[[Unread], _Question]) -> list[Hit]:
         def work() -> list[Hit]:
-            self._index.read_files()
-            try:
-                if self._embedder:
-                    self._index.embed_passages(self._embedder.embed)
-            except ModelError as error:
-                self._index.warn(f"{error} Until then, search goes by words alone.")
-                self._embedder = None
+            with contextlib.closing(Unread(self._index.memory, self._index.refresh())) as unread:
+                small = unread.sentences <= SMALL_BACKLOG
+                self._index.read(unread.take(unread.newest(SMALL_BACKLOG + 1 if small else STEP)))
+                question = put(unread)
+                with self._index.open() as index:
+                    size = index.size + unread.sentences
+                    for term in {term for query in question.queries for term in words.terms(query)}:
+                        holders = len(index.holding(term)) + len(unread.holding(term))
+                        question.weights[term] = math.log(1 + size / max(holders, 1))
+                self._read_for(question, unread)
+                self._embed_for(question, all_read=not unread)
             with self._index.open() as index:
-                return query(index)
+                return list(self._rank(index, question, self._limit, self._embedder).values())
 
-        return self._index.mended(work)
+        hits = self._index.mended(work)
+        if self.behind:
+            self._index.warn(
+                "Search by meaning is still catching up, so older entries are found by their words alone. "
+                "`ramble search --catch-up` finishes it."
+            )
+        return hits
 
-    def _related(self, name: str, index: Store) -> list[Hit]:
+    def _read_for(self, question: _Question, unread: Unread) -> None:
+        """Reads the most promising files, until none is left that could hold one of the best hits by words."""
+        promising, step = self._ceilings(question, unread), 8
+        while promising:
+            with self._index.open() as index:
+                hits = list(self._rank(index, question, self._limit, None).values())
+            if len(hits) == self._limit:
+                promising = [one for one in promising if one[:2] >= (hits[-1].score, hits[-1].passage.at.date())]
+            self._index.read(unread.take(path for *_, path in promising[:step]))
+            promising, step = promising[step:], step + step // 2
+
+    def _ceilings(self, question: _Question, unread: Unread) -> list[tuple[float, date, str]]:
+        """The most that a hit in each file could score by its words, and its latest day. Best first."""
+        scores = np.max([_scores(unread, query, question, None, None) for query in question.queries], axis=0)
+        best: dict[str, float] = {}
+        for n in np.flatnonzero(scores):
+            path = unread.paragraphs[n][0]
+            best[path] = max(best.get(path, 0), float(scores[n]))
+
+        found = []
+        first = _date(self._period.since, date.min)
+        last = min(_date(self._period.until, date.max), _date(question.until, date.max))
+        for path, score in best.items():
+            if (day := day_of(path)) is None:
+                found.append((score, date.max, path))
+            elif (first - day).days <= 2 and (day - last).days <= 2:  # Time zones are up to 26 hours apart.
+                ended = (day - date(1970, 1, 1) + timedelta(days=2)).total_seconds()
+                found.append((score * float(_freshness(np.array(ended))) if self._recent else score, day, path))
+        return sorted(found, reverse=True)
+
+    def _embed_for(self, question: _Question, *, all_read: bool) -> None:
+        """With a large backlog, only the best hits by words, so that they rank fairly, and the newest passages."""
+        self.behind = False
+        if not self._embedder:
+            return
+        try:
+            lacking = chosen = self._index.unembedded(self._embedder.embed)
+            if len(lacking) > SMALL_BACKLOG or not all_read:
+                with self._index.open() as index:
+                    chosen = [*self._rank(index, question, STEP, None), *lacking[:STEP]]
+            self._index.embed_passages(self._embedder.embed, chosen)
+            self.behind = not (all_read and set(chosen).issuperset(lacking))
+        except ModelError as error:
+            self._index.warn(f"{error} Until then, search goes by words alone.")
+            self._embedder = None
+
+    def _related(self, name: str, unread: Unread) -> _Question:
         live = self._index.memory.state().live
-        own = _meant(index, live, name)
+        try:
+            item = lookup.item(live, name)
+        except RambleError:
+            item = None
+        if item or len(name) >= lookup.SHORTEST_ID:
+            self._index.read(unread.take(unread.naming(item.id if item else name)))
+        with self._index.open() as index:
+            own = _meant(index, item, name)
         # An item lives on after it is opened, so all that was said until it was last mentioned is earlier.
         items = [item for item in live if all(one.id == item.id for one in own)]
         until = items[0].last_mentioned if items else max(one.at for one in own)
@@ -84,51 +161,68 @@ class Searcher:
             return one not in own and one.recording not in recordings and (until is None or one.at <= until)
 
         texts = [item.text for item in items] or sorted((one.words for one in own), key=len)
-        return self._rank(index, [text[:LONGEST_QUERY] for text in texts[-MOST_RELATED:]], RELATED_FLOOR, earlier)
+        return _Question([text[:LONGEST_QUERY] for text in texts[-MOST_RELATED:]], RELATED_FLOOR, earlier, until)
 
-    def _rank(self, index: Store, queries: Sequence[str], floor: float, wanted: Callable[[Passage], bool]) -> list[Hit]:
-        cosines = index.similarities(self._embedder.embed(queries)) if self._embedder else None
-        scores = np.zeros(index.size, np.float32)
-        for number, query in enumerate(queries):
+    def _rank(self, index: Store, question: _Question, limit: int, embedder: Embedder | None) -> dict[int, Hit]:
+        """By their numbers, best first. Without an embedder, by words alone."""
+        cosines = index.similarities(embedder.embed(question.queries)) if embedder else None
+        scores = np.zeros(index.size)
+        for number, query in enumerate(question.queries):
             meaning = cosines[number] if cosines is not None and _in_latin_script(query) else None
-            scores = np.maximum(scores, self._scores(index, query, meaning, floor))
+            scores = np.maximum(scores, _scores(index, query, question, meaning, embedder))
 
         times = index.times(np.flatnonzero(scores).tolist(), self._period)
         numbers, said = np.array(list(times), int), np.array(list(times.values()))
         if self._recent:
-            scores[numbers] *= 0.5 + 0.5 / (1 + np.maximum(time.time() - said, 0) / 86_400 / HALF_LIFE_DAYS)
+            scores[numbers] *= _freshness(said)
         best: list[int] = numbers[np.lexsort((-said, -scores[numbers]))].tolist()
 
-        hits: dict[object, Hit] = {}
+        hits: dict[int, Hit] = {}
+        seen = set()
         for start in range(0, len(best), 200):
             passages = index.passages(best[start : start + 200])
             for n in best[start : start + 200]:
                 # A handwritten task stands in state.md, and in the journal too once it is closed.
                 key = (passages[n].id or n, passages[n].words)
-                if key not in hits and wanted(passages[n]):
-                    hits[key] = _hit(passages[n], float(scores[n]), " ".join(queries))
-                if len(hits) == self._limit:
-                    return list(hits.values())
-        return list(hits.values())
-
-    def _scores(self, index: Store, query: str, cosines: Floats | None, floor: float) -> NDArray[np.floating]:
-        """Zero for what is no hit."""
-        terms = words.terms(query)
-        if not terms:
-            return np.zeros(index.size)
-        shared = _shared(index, terms)
-        scores = WORDS * shared**2  # Half of a query's words say little about what it means.
-        scores[index.holding(words.fold(query)) if terms[1:] else []] += PHRASE
-        if cosines is None or self._embedder is None:
-            return scores * (shared >= 0.45)
-        pieces = len(self._embedder.tokenizer.encode(" ".join(terms), add_special_tokens=False).ids)
-        floor += STRANGENESS * max(1 - len(terms) / max(pieces, 1), 0)
-        return (scores + np.maximum(cosines, 0)) * ((shared > 0.99) | (cosines + WORDS / 2 * shared >= floor))
+                if key not in seen and question.wanted(passages[n]):
+                    seen.add(key)
+                    hits[n] = _hit(passages[n], float(scores[n]), " ".join(question.queries))
+                if len(hits) == limit:
+                    return hits
+        return hits
 
 
-def _meant(index: Store, live: Sequence[Item], name: str) -> list[Passage]:
-    with contextlib.suppress(RambleError):
-        item = lookup.item(live, name)
+def _scores(
+    texts: Store | Unread, query: str, question: _Question, cosines: Floats | None, embedder: Embedder | None
+) -> NDArray[np.floating]:
+    """Zero for what is no hit."""
+    shared = np.zeros(texts.size)  # The share of the terms that each text has.
+    if not (terms := words.terms(query)):
+        return shared
+    for term in terms:
+        shared[texts.holding(term)] += question.weights[term]
+    shared /= sum(question.weights[term] for term in terms)
+    scores = WORDS * shared**2  # Half of a query's words say little about what it means.
+    scores[texts.holding(words.fold(query)) if terms[1:] else []] += PHRASE
+    by_words = scores * (shared >= 0.45)
+    if cosines is None or embedder is None:
+        return by_words
+    pieces = len(embedder.tokenizer.encode(" ".join(terms), add_special_tokens=False).ids)
+    floor = question.floor + STRANGENESS * max(1 - len(terms) / max(pieces, 1), 0)
+    by_both = (scores + np.maximum(cosines, 0)) * ((shared > 0.99) | (cosines + WORDS / 2 * shared >= floor))
+    return np.where(cosines == 0, by_words, by_both)
+
+
+def _freshness(said: NDArray[np.floating]) -> NDArray[np.floating]:
+    return 0.5 + 0.5 / (1 + np.maximum(time.time() - said, 0) / 86_400 / HALF_LIFE_DAYS)
+
+
+def _date(moment: date | None, otherwise: date) -> date:
+    return moment.date() if isinstance(moment, datetime) else moment or otherwise
+
+
+def _meant(index: Store, item: Item | None, name: str) -> list[Passage]:
+    if item:
         return index.named(item.id) or [Passage(STATE, 0, item.text, datetime.now().astimezone(), item.id)]
     found = index.named(name) if len(name) >= lookup.SHORTEST_ID else []
     if not found:
@@ -138,17 +232,6 @@ def _meant(index: Store, live: Sequence[Item], name: str) -> list[Passage]:
     if len({one.id for one in found}) > 1 and len({one.recording for one in found}) > 1:
         raise RambleError(f"Several ids begin with {name!r}. Give more of it.")
     return found
-
-
-def _shared(index: Store, terms: Sequence[str]) -> NDArray[np.float64]:
-    """The share of the terms that each passage has. Rare ones count for more."""
-    shared, total = np.zeros(size := index.size), 0.0
-    for term in terms:
-        holding = index.holding(term)
-        weight = math.log(1 + size / max(len(holding), 1))
-        shared[holding] += weight
-        total += weight
-    return shared / total
 
 
 def _in_latin_script(text: str) -> bool:

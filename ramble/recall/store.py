@@ -19,6 +19,7 @@ from ramble.memory.passages import Passage
 from ramble.recall.words import fold
 
 FORMAT = 1
+TOKENIZER = "tokenize = 'porter unicode61', columnsize = 0"
 # Vectors are int8 with a scale, in blocks, since a query reads all of them. A passage's number is its place.
 _BLOCK = 256
 _SCHEMA = f"""
@@ -27,7 +28,7 @@ _SCHEMA = f"""
     CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
     CREATE TABLE passages (n INTEGER PRIMARY KEY, path, line, text, at, id, entry, recording, time);
     CREATE INDEX by_path ON passages (path);
-    CREATE VIRTUAL TABLE words USING fts5(folded, tokenize = 'porter unicode61', columnsize = 0);
+    CREATE VIRTUAL TABLE words USING fts5(folded, {TOKENIZER});
     CREATE TABLE unembedded (n INTEGER PRIMARY KEY);
     CREATE TABLE vectors (block INTEGER PRIMARY KEY, data BLOB);
     CREATE TABLE facts (name TEXT PRIMARY KEY, value);
@@ -74,6 +75,11 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def holding(database: sqlite3.Connection, phrase: str) -> list[int]:
+    listed = database.execute("SELECT json_group_array(rowid) FROM words WHERE words MATCH ?", [f'"{phrase}"'])
+    return list(json.loads(listed.fetchone()[0]))
 
 
 def _layout(width: int) -> np.dtype[np.void]:
@@ -132,10 +138,16 @@ class Store:
             self._run("REPLACE INTO unembedded SELECT n FROM passages")
             self._run("REPLACE INTO facts VALUES ('probe', ?)", [probe.tobytes()])
 
-    def unembedded(self) -> tuple[int, dict[int, str]]:
-        """How many passages lack a vector, and the next few."""
-        rows = self._run("SELECT n, text FROM unembedded CROSS JOIN passages USING (n) ORDER BY n LIMIT ?", [_BLOCK])
-        return self._run("SELECT count(*) FROM unembedded").fetchone()[0], dict(rows)
+    def unembedded(self) -> list[int]:
+        """The passages that lack a vector, newest first."""
+        return [n for (n,) in self._run("SELECT n FROM unembedded CROSS JOIN passages USING (n) ORDER BY time DESC, n")]
+
+    def to_embed(self, numbers: Sequence[int]) -> dict[int, str]:
+        """The words of those that still lack one."""
+        where = "n IN (SELECT value FROM json_each(?)) ORDER BY n"
+        return dict(
+            self._run(f"SELECT n, text FROM unembedded JOIN passages USING (n) WHERE {where}", [json.dumps(numbers)])
+        )
 
     def put_vectors(self, texts: dict[int, str], vectors: Floats) -> None:
         """Passes over those whose words were removed while they were being embedded."""
@@ -157,7 +169,7 @@ class Store:
         return (int(self._run("SELECT ifnull(max(n), 0) FROM passages").fetchone()[0]) // _BLOCK + 1) * _BLOCK
 
     def similarities(self, vectors: Floats) -> Floats:
-        """For each of these, its cosine with every passage."""
+        """For each of these, its cosine with every passage: exactly 0 with one that has no vector."""
         found, layout = np.zeros((len(vectors), self.size // _BLOCK, _BLOCK), np.float32), _layout(vectors.shape[1])
         for block, data in self._run("SELECT block, data FROM vectors WHERE block < ?", [found.shape[1]]):
             if len(data) != _BLOCK * layout.itemsize:
@@ -168,8 +180,7 @@ class Store:
 
     def holding(self, phrase: str) -> list[int]:
         """The passages that have this folded phrase, in any inflection."""
-        listed = self._run("SELECT json_group_array(rowid) FROM words WHERE words MATCH ?", [f'"{phrase}"'])
-        return list(json.loads(listed.fetchone()[0]))
+        return holding(self._database, phrase)
 
     def times(self, numbers: Sequence[int], period: Period) -> dict[int, float]:
         """When those were said that were said in the period."""

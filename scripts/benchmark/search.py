@@ -1,14 +1,17 @@
 """Times `ramble search`, as a whole process, over ten years of entries.
 
-The repository has three memos a day, in ramble's own formats. Its sentences are drawn with replacement from the
+The repository has ten memos a day, in ramble's own formats. Its sentences are drawn with replacement from the
 router's model-labelled memos, and each distinct one is embedded once. Sixteen more stand in it once each, and are
-looked for in other words. Exits 1 if the median time of a query on an unchanged repository is a second or more.
+looked for in other words. The first searches are timed with no index. Exits
+1 if the median time of a query on an unchanged repository is a second or more.
 """
 
 import argparse
 import json
 import os
 import random
+import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -29,7 +32,7 @@ from ramble.recall.store import Period
 from scripts.sample_memos import draft_memo, file_memo
 
 MEMOS = Path(__file__).parent.parent / "router" / "memos"
-RECORDINGS = 3 * 3650
+RECORDINGS, DAYS = 36_000, 3650
 TARGET_S = 1.0
 NEEDLES = {
     "beekeeping granny": "My grandmother kept bees.",
@@ -49,6 +52,12 @@ NEEDLES = {
     "court service": "I've been summoned to sit on a jury.",
     "giving blood": "The nurse said it was my tenth donation, and my iron was fine.",
 }
+QUERIES = {
+    "two words": ["beekeeping", "granny"],
+    "a common word": ["the"],
+    "three common words": ["need", "get", "today"],
+    "a question, --since, --recent": ["what did the doctor say about my knee?", "--since=2020-01-01", "--recent"],
+}
 NONSENSE = ("xqzvjk", "zxqv wplrt", "asdfghjkl", "flibbertigibbet snorkwaffle", "blorptastic frumble", "xyzzy plugh")
 
 
@@ -61,21 +70,28 @@ def make_repository(memory: Memory, utterances: int) -> int:
     said = [*chance.choices(pool, k=utterances - len(NEEDLES)), *NEEDLES.values()]
     chance.shuffle(said)
     start = datetime.fromisoformat("2016-01-01 07:00+00:00")
-    for first in range(0, RECORDINGS, 1095):
+    for first in range(0, RECORDINGS, 1000):
         with memory.writing() as draft:
-            for number in range(first, first + 1095):
+            for number in range(first, first + 1000):
                 part = said[number * utterances // RECORDINGS : (number + 1) * utterances // RECORDINGS]
-                draft_memo(draft, start + timedelta(days=number // 3, hours=5 * (number % 3)), part)
+                draft_memo(draft, start + timedelta(days=number * DAYS // RECORDINGS, hours=number % 10), part)
     return len(pool) + len(NEEDLES)
 
 
+def measure_first(repo: Path) -> None:
+    """Each query meets no index at all."""
+    some_id = re.findall(r"<!-- said (\w+)", (repo / "journal/2021-01-01.md").read_text())[0]
+    run(repo, "search", "--help")
+    for name, query in (QUERIES | {"--related": ["--related", some_id]}).items():
+        shutil.rmtree(repo / ".ramble/search", ignore_errors=True)
+        report(f"first search: {name}", [run(repo, "search", *query)])
+
+
 def make_index(index: Index) -> None:
-    embedder, started = Embedder(), time.perf_counter()
-    index.read_files()
-    print(f"Reading the files: {time.perf_counter() - started:.1f} s")
-    embed_one, started = cache(lambda text: embedder.embed([text])[0]), time.perf_counter()
-    index.embed_passages(lambda texts: np.array([embed_one(text) for text in texts]))
-    print(f"Storing vectors, {embed_one.cache_info().currsize} of them embedded: {time.perf_counter() - started:.1f} s")
+    embedder, started = Embedder(), time.process_time()
+    embed_one = cache(lambda text: embedder.embed([text])[0])
+    index.catch_up(lambda texts: np.array([embed_one(text) for text in texts]))
+    print(f"Catching up, {embed_one.cache_info().currsize} embedded: {time.process_time() - started:.1f} s of CPU")
 
 
 def run(repo: Path, *arguments: str) -> tuple[float, float]:
@@ -92,7 +108,7 @@ def run(repo: Path, *arguments: str) -> tuple[float, float]:
 
 def report(name: str, times: list[tuple[float, float]]) -> float:
     clock_s, cpu_s = map(statistics.median, zip(*times, strict=True))
-    print(f"{name:<40} median {clock_s:.2f} s ({cpu_s:.2f} s of CPU), slowest {max(times)[0]:.2f} s")
+    print(f"{name:<44} median {clock_s:.2f} s ({cpu_s:.2f} s of CPU), slowest {max(times)[0]:.2f} s")
     return clock_s
 
 
@@ -103,12 +119,7 @@ def measure(index: Index, runs: int) -> bool:
     missed = [query for query, needle in NEEDLES.items() if needle not in best[query]]
     print(f"Among the first ten distinct sentences: {len(NEEDLES) - len(missed)} of {len(NEEDLES)}; not {missed}")
     print(f"Nonsense that had hits: {sum(bool(searcher.search(query)) for query in NONSENSE)} of {len(NONSENSE)}")
-    queries = {
-        "two words": ["beekeeping", "granny"],
-        "a common word": ["the"],
-        "a question, --since, --recent": ["what did the doctor say about my knee?", "--since=2020-01-01", "--recent"],
-        "--related": ["--related", searcher.search("dentist")[0].passage.id],
-    }
+    queries = QUERIES | {"--related": ["--related", searcher.search("dentist")[0].passage.id]}
     run(repo, "search", "warm")
     medians = [report(name, [run(repo, "search", *one) for _ in range(runs)]) for name, one in queries.items()]
 
@@ -128,7 +139,7 @@ def measure(index: Index, runs: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--utterances", type=int, default=100_000)
-    parser.add_argument("--runs", type=int, default=5, help="of each query; with 0 it only prepares")
+    parser.add_argument("--runs", type=int, default=5, help="of each query; with 0 it times only the first searches")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="make the repository here, or use the one that is")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -136,6 +147,7 @@ def main() -> int:
         if not index.memory.exists:
             distinct = make_repository(index.memory, options.utterances)
             print(f"{options.utterances} utterances, {distinct} distinct, in {RECORDINGS} recordings")
+        measure_first(index.memory.root)
         make_index(index)
         return 0 if not options.runs or measure(index, options.runs) else 1
 

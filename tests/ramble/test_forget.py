@@ -193,7 +193,8 @@ class Killed(BaseException):
 def test_killed_at_any_step_the_next_command_finishes_it(pair, tmp_path, monkeypatch):
     box, steps = pair[0], []
     secret = box.id_of("Zebedee")
-    Index(load(repo=box.repo), print).read_files()
+    index = Index(load(repo=box.repo), print)
+    index.read(index.refresh())
 
     def counted(function, writes):
         def step(*arguments, **options):

@@ -18,10 +18,12 @@ from ramble.memory import corrections, passages
 from ramble.memory.close import close
 from ramble.memory.forget import forget
 from ramble.recall import search as searching
-from ramble.recall.index import Index
+from ramble.recall import store
+from ramble.recall.index import PROBE, Index
 from ramble.recall.store import Period
+from ramble.recall.unread import Unread
 from ramble.text import one_line
-from scripts.sample_memos import file_memo
+from scripts.sample_memos import draft_memo, file_memo
 
 BEES = "My grandmother kept bees."
 DENTIST = "I need to call the dentist."
@@ -138,7 +140,7 @@ def test_nothing_typed_is_query_syntax(owner, memo, pieces):
 
 def test_a_search_that_makes_no_sense_is_refused(owner, memo):
     dates = (["bees", "--until", "soon"], ["bees", "--since", "2026-02-01", "--until", "2026-01-01"])
-    for arguments in ([], [" "], ["bees " * 300], ["bees", "--related", memo[0].id], *dates):
+    for arguments in ([], [" "], ["bees " * 300], ["bees", "--related", memo[0].id], ["bees", "--catch-up"], *dates):
         with pytest.raises(UsageError):
             search_command(owner, *arguments)
 
@@ -279,7 +281,7 @@ def test_only_new_passages_are_embedded(owner, memo, embedded):
     edit(owner, DAY, "2026\n", "2026\n\n\n")
     corrections.fix(owner.memory, memo[1].id, "state")
     assert find(owner, "beekeeping granny") == [BEES]
-    assert embedded[1:] == ["The swifts are back.", "beekeeping granny"]  # After the probe.
+    assert [text for text in embedded if text != PROBE] == ["The swifts are back.", "beekeeping granny"]
 
 
 def test_the_first_indexing_shows_progress_and_goes_on_where_it_was_stopped(owner, memo, embedded):
@@ -293,6 +295,103 @@ def test_the_first_indexing_shows_progress_and_goes_on_where_it_was_stopped(owne
         searching.Searcher(index_of(owner, progress=impatient), Period()).search("bees")
     assert find(owner, "pebble 299")[0] == "Pebble 299"
     assert sum(text.startswith("Pebble") for text in embedded) == 300
+
+
+@pytest.fixture
+def long_journal(owner, monkeypatch):
+    """Thirty days, which count as too many to index at once. Returns the oldest memo."""
+    monkeypatch.setattr(searching, "SMALL_BACKLOG", 10)
+    monkeypatch.setattr(searching, "STEP", 3)
+    special = {
+        0: [BEES, SECRET, "Wir saßen im Café.", "我的祖母养蜜蜂。", "Dr. Okafor ponders <b> tags."],
+        5: ["The gate was painted green."],
+        9: ["My grandmother kept hens."],
+    }
+    with owner.memory.writing() as draft:
+        first, *_ = [
+            draft_memo(
+                draft,
+                datetime(2020, 1, 1 + n, 9).astimezone(),
+                [*special.get(n, []), f"The gate squeaked {n} times.", "Green soup again."],
+            )
+            for n in range(30)
+        ]
+    return list(first.lines.values())
+
+
+def days_read(owner):
+    with index_of(owner).open() as index:
+        return sorted(int(path[-5:-3]) for path in index.stamps() if path.startswith("journal/"))
+
+
+@pytest.mark.parametrize(
+    ("query", "options"),
+    [
+        *((query, {}) for query in ("florins", "SASSEN cafe", "蜜蜂", "dr pondering", "ponders b tags", "soup")),
+        ("green gate", {"limit": 1}),
+        ("soup", {"limit": 100}),
+        ("soup", {"since": date(2020, 1, 4), "until": date(2020, 1, 9)}),
+        ("grandmother kept", {"recent": True, "limit": 1}),
+    ],
+)
+def test_words_find_the_same_before_and_after_catching_up(owner, long_journal, monkeypatch, query, options):
+    def by_words():
+        finder = searcher(owner, **options)
+        finder._embedder = None
+        return [hit.passage for hit in finder.search(query)]
+
+    at_once = by_words()
+    index_of(owner).read(index_of(owner).refresh())
+    assert at_once and at_once == by_words()
+
+
+def test_a_long_journal_is_answered_at_once_and_says_that_it_is_behind(owner, long_journal, embedded):
+    first = search_command(owner, "florin")
+    assert SECRET in first.stdout and "still catching up" in first.stderr
+    assert days_read(owner) == [1] and len(embedded) < 12
+    for query in ("transcripts", "january", "said"):  # Every day's headings and marks have these.
+        search_command(owner, query)
+    assert len(days_read(owner)) <= 5 and days_read(owner)[-1] == 30
+    search_command(owner, "soup", "--limit", "2")
+    assert len(days_read(owner)) < 10
+
+    assert search_command(owner, "--catch-up").stdout == "The search index is up to date.\n"
+    later = search_command(owner, "poultry granny")
+    assert "kept hens" in later.stdout and later.stderr == ""
+
+
+def test_related_and_ask_say_so_too(owner, long_journal):
+    [hens] = [one for one in passages.read(owner.memory, "journal/2020-01-10.md") if "hens" in one.text]
+    for name in (hens.id[:6].upper(), hens.recording, hens.entry, hens.place):
+        store.delete(owner.memory.files.own("search"))
+        related = search_command(owner, "--related", name)
+        assert BEES in related.stdout and "still catching up" in related.stderr
+    asked = CliRunner().invoke(build(), ["ask", "xqzvjk"], env=owner.env, catch_exceptions=False)
+    assert "I don't know yet" in asked.stdout and "still catching up" in asked.stderr
+
+
+@pytest.mark.parametrize("query", ["Zebediah", "soup"])
+def test_words_forgotten_while_the_index_is_behind_never_come_back(owner, long_journal, query):
+    search_command(owner, query)
+    before = days_read(owner)
+    forget(owner.memory, long_journal[1].id)
+    index_of(owner).purge()
+    assert days_read(owner) == before and b"ebediah" not in cached(owner)
+    assert SECRET not in search_command(owner, "Zebediah").stdout
+    search_command(owner, "--catch-up")
+    assert b"ebediah" not in cached(owner) and stored_vector(SECRET) not in cached(owner)
+
+
+def test_words_forgotten_after_they_were_skimmed_are_not_indexed(owner, long_journal, monkeypatch):
+    def skim_then_forget(*arguments):
+        unread = Unread(*arguments)
+        forget(owner.memory, long_journal[1].id)
+        index_of(owner).purge()
+        return unread
+
+    monkeypatch.setattr(searching, "Unread", skim_then_forget)
+    assert SECRET not in search_command(owner, "Zebediah").stdout
+    assert 1 in days_read(owner) and b"ebediah" not in cached(owner)
 
 
 def test_two_first_searches_at_once_agree(owner, memo):
@@ -362,8 +461,7 @@ def test_words_forgotten_while_they_are_being_embedded_get_no_vector(owner, memo
             index_of(owner).purge()
         return loaded_once().embed(texts)
 
-    index_of(owner).read_files()
-    index_of(owner).embed_passages(embed)
+    index_of(owner).catch_up(embed)
     assert stored_vector(BEES) in cached(owner) and stored_vector(SECRET) not in cached(owner)
 
 

@@ -89,7 +89,8 @@ def test_every_nightly_step_runs_and_any_failure_shows(home, units, verify, monk
     verify()
     (command,) = values(units / "ramble-nightly.service", "ExecStart")
     done = subprocess.run([word.replace("$$", "$") for word in command], capture_output=True, text=True)
-    assert (done.stdout, done.returncode) == ("2 run --quiet\n1 close\n2 backup --if-configured\n", failing != "none")
+    steps = "2 run --quiet\n1 close\n2 backup --if-configured\n2 search --catch-up\n"
+    assert (done.stdout, done.returncode) == (steps, failing != "none")
 
 
 @pytest.mark.parametrize("name", ["ramble-watch.service", "ramble-nightly.service", "ramble-talk.service"])
