@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, cast
 
 from route.words import FILLERS
@@ -64,6 +64,7 @@ _ABOUT_THE_PHRASE = re.compile(
 _NO_REMINDER = re.compile(r"\W*" + _one_of("why, how, what, who, where, never, of, again"), re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)  # Every live item is read again with each memo.
 def command(text: str, phrases: Phrases) -> Command | None:
     """The command that opens this utterance, after any fillers. Privacy is tried first."""
     text = unmarked(text)

@@ -99,11 +99,6 @@ class WorkerProcess:
                     self._last_error = f": {text[:200]}"
 
 
-def cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def _environment(plan: WhisperPlan) -> dict[str, str]:
     tuning = {"GLIBC_TUNABLES": _KEEP_MEMORY} if plan.device == "cpu" else {}
     # CTranslate2 leaves AVX-512 off because early CPUs slowed down under it. Those with VBMI do not, and gain a fifth.

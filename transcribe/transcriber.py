@@ -1,16 +1,18 @@
 """The transcription queue. A thread keeps a worker going behind it, and replaces one that fails."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from models import Claim, ModelError, Scheduler, WhisperPlan
+from models.threads import cores, in_threads
 from transcribe.backlog import Backlog, Result
 from transcribe.job import Job
 from transcribe.messages import Batch, Ended, Failed, Heard, Notice, Ready, Rejected, Setup, Working
-from transcribe.process import StallWatch, WorkerProcess, cores
+from transcribe.process import StallWatch, WorkerProcess
 from transcribe.transcript import Transcript, Unreadable, Utterance, Word
 
 if TYPE_CHECKING:
@@ -84,10 +86,17 @@ class Transcriber:
             if isinstance(found, Exception):
                 self._error = None
                 raise found
-        return [
-            (job, replace(one, utterances=tuple(self.split(one.words, job))) if isinstance(one, Transcript) else one)
-            for job, one in found or []
-        ]
+        started = time.perf_counter()
+        results = in_threads(self._with_sentences, found or [])
+        with self._changed:
+            self._timings["sentences"] += time.perf_counter() - started
+        return results
+
+    def _with_sentences(self, finished: tuple[Job, Result]) -> tuple[Job, Result]:
+        job, result = finished
+        if isinstance(result, Transcript):
+            result = replace(result, utterances=tuple(self.split(result.words, job)))
+        return job, result
 
     def split(self, words: Sequence[Word], job: Job) -> list[Utterance]:
         """The sentences in words that may have been heard in several pieces."""

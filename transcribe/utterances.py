@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from models import ModelError
@@ -100,5 +101,6 @@ def _phrases(words: Sequence[Word], openers: Sequence[str]) -> Iterator[tuple[in
                 yield start, end
 
 
+@lru_cache(maxsize=2048)
 def _letters(text: str) -> str:
     return re.sub(r"(.)\1+", r"\1", re.sub(r"[\W_]", "", text.casefold()))

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from capture import scan
+from models.threads import cores
 from scripts.benchmark.measure import Outcome, choose_model, run_peer, run_ramble, run_transcribe, word_error_rate
 from scripts.benchmark.memos import make_backlog
 from transcribe.decoder import AudioError, Decoder
-from transcribe.process import cores
 
 PEERS = ("batched", "sequential")
 BUSY = 0.1  # Of the cores. Load slows the peer, whose threads wait for each other, more than it slows ramble.

@@ -9,12 +9,12 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from models import find_whisper
+from models.threads import cores
 from route.labelled import SHIPPED
 from scripts.benchmark.measure import processor, run_ramble
 from scripts.benchmark.memos import make_backlog
 from scripts.benchmark.pretend import calls, use_standin
 from transcribe.decoder import RATE, Decoder
-from transcribe.process import cores
 
 PRETENDING = (sys.executable, "-m", "scripts.benchmark.pretend")
 

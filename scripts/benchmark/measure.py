@@ -20,7 +20,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 from models import Policy, Scheduler, Whisper, WhisperPlan, cuda_environment
 from models.cards import read_cards
-from transcribe.process import cores
+from models.threads import cores
 
 RAMBLE = (sys.executable, "-m", "ramble")
 _VECTORS = {"avx2": "AVX2", "avx512f": "AVX-512", "avx512_vnni": "VNNI", "amx_int8": "AMX", "asimd": "NEON"}
