@@ -38,8 +38,8 @@ def evidence(words: Sequence[Word], chances: Chances) -> list[dict[str, float]]:
             "pause": 1 - math.exp(-pause_s / _BREATH_S),
             "long pause": 1 - math.exp(-pause_s / _THINKING_S),
             "stop": stop,
-            "stop before a pause": stop * (1 - math.exp(-pause_s / _LONG_PAUSE_S)),  # The pause may be its only cause.
-            "stop at an edge": stop and following.first,
+            # A pause, or the end of what Whisper was given, may be the only cause of a stop.
+            "stop with a cause": stop * (1 if following.first else 1 - math.exp(-pause_s / _LONG_PAUSE_S)),
             "other mark": marked[place] and not stop,
             "trails off": trails_off,
             "capital": initial.isupper() * (1 - chances[place + 1, CAPITAL]) * (not following.first),

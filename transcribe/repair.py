@@ -9,6 +9,7 @@ from transcribe.transcript import Word
 
 _STOP = re.compile(r"[.?!…]+(?=[\"')\u201d\u2019]*$)")
 _LESSER_MARK = re.compile(r"[,;:\u2013\u2014-]+(?=[\"')\u201d\u2019]*$)")
+_RESUMING = re.compile(r"(?<= )(?:\.{3}|…)(?=[^\W\d])")
 _I = re.compile(r"i(?:'\w+)?")
 _FRESH_START_S = 1.0  # After such a pause Whisper may write a capital though it wrote no stop.
 _NO_NAME, _SURELY_A_NAME = 0.3, 0.95
@@ -16,13 +17,13 @@ _NO_NAME, _SURELY_A_NAME = 0.3, 0.95
 
 def mended(words: Sequence[Word], chances: Chances, names: Collection[str]) -> list[str]:
     """The words of one English sentence, as they should be written."""
-    texts = [word.text for word in words]
+    texts = [_RESUMING.sub("", word.text) for word in words]
     for place, (word, following, stopped) in enumerate(zip(words, words[1:], _false_stops(words), strict=False)):
-        if stopped:
-            comma = chances[place, COMMA] > chances[place, NO_MARK]
+        comma = chances[place, COMMA] > chances[place, NO_MARK]
+        if stopped and not (comma and word.text.endswith(("..", "…"))):  # Those dots show a thought given up.
             texts[place] = _STOP.sub("," if comma else "", texts[place])
         fresh = stopped or following.first or following.start_s - word.end_s >= _FRESH_START_S
-        text, capital = following.text, chances[place + 1, CAPITAL]
+        text, capital = texts[place + 1], chances[place + 1, CAPITAL]
         if _I.fullmatch(bare(text)) or capital > _SURELY_A_NAME:
             texts[place + 1] = _capitalised(text)
         elif fresh and capital < _NO_NAME and text.strip()[1:] == text.strip()[1:].lower() and bare(text) not in names:

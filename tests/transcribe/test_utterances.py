@@ -28,6 +28,7 @@ def split(script, language="en", vocabulary=None):
         ("I have to write to... <5> The landlord about the damp.", "I have to write to the landlord about the damp."),
         ("I walked to the. | <3> Station and it was shut.", "I walked to the station and it was shut."),
         ("I gave the keys to. | <3> Maria last night.", "I gave the keys to Maria last night."),
+        ("I am down to my last... <3> ...roll of tape.", "I am down to my last roll of tape."),
         ("Let's make it. | Thursday.", "Let's make it Thursday."),
         ("She said that. | <2> I should rest.", "She said that I should rest."),
         ("Ask Dr. | Lee at 9 a.m. tomorrow.", "Ask Dr. Lee at 9 a.m. tomorrow."),
@@ -51,6 +52,13 @@ def test_a_sentence_stays_whole_across_a_pause_or_a_window(script, expected):
 )
 def test_ends_are_found_and_marked(script, expected):
     assert split(script) == expected
+
+
+@pytest.mark.parametrize("pause_s", [0, 0.5, 2, 7])
+@pytest.mark.parametrize("asked", ["Don't write this next part down.", "Keep this between us.", "This stays private."])
+def test_a_request_for_privacy_in_other_words_keeps_whisper_s_stops(asked, pause_s):
+    said = ["I went to see the flat.", asked, "The agent lied to me."]
+    assert split(f" <{pause_s}> ".join(said)) == "|".join(said)
 
 
 def test_a_long_run_with_no_mark_and_no_pause_is_split_between_its_sentences():
