@@ -10,7 +10,7 @@ from models.llm import Llm
 from models.plan import WhisperPlan
 from models.policy import Policy
 from models.scheduler import Scheduler, Survey
-from models.whisper import Whisper, find_whisper
+from models.whisper_files import Whisper, find_whisper
 
 # onnxruntime reports to Microsoft unless this is set when it is first imported. Whatever uses it imports this package
 # first, and Whisper's worker inherits the variable.

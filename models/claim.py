@@ -6,12 +6,12 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from models.bookings import Bookings, Slot
 from models.errors import ModelError
 from models.estimate import loaded_mib, whisper_mib
-from models.ledger import Ledger, Slot
 from models.plan import WhisperPlan
 from models.snapshot import Booking
-from models.whisper import Whisper
+from models.whisper_files import Whisper
 
 SPEAKING_S = 10.0  # Live speech counts as going on for this long after a batch.
 CPU_PAUSE_S = 20.0  # The longest that a backlog stands aside on the CPU, and then the least that it runs.
@@ -28,17 +28,17 @@ def someone_is_speaking(bookings: tuple[Booking, ...]) -> bool:
     return any(0 <= time.time() - each.active_at < SPEAKING_S for each in live)
 
 
-def correction(ledger: Ledger, model: str, card: str, compute_type: str) -> float:
+def correction(bookings: Bookings, model: str, card: str, compute_type: str) -> float:
     """The highest recent ratio of peak to estimate."""
-    return float(max(LEAST_CORRECTION, *(ledger.recall("peaks", model, card, compute_type) or [1])))
+    return float(max(LEAST_CORRECTION, *(bookings.recall("peaks", model, card, compute_type) or [1])))
 
 
 class Claim:
-    def __init__(self, whisper: Whisper, plan: WhisperPlan, ledger: Ledger, slot: Slot, keep_s: float = 0) -> None:
+    def __init__(self, whisper: Whisper, plan: WhisperPlan, bookings: Bookings, slot: Slot, keep_s: float = 0) -> None:
         self.whisper = whisper
         self.plan = plan
         self.peak_mib = 0
-        self._ledger = ledger
+        self._bookings = bookings
         self._slot = slot
         self._keep_until = time.monotonic() + keep_s
         self._quick_batches = 0
@@ -56,14 +56,14 @@ class Claim:
                 threading.Thread(target=self._watch, args=(pid,), daemon=True).start()
             held = loaded_mib(self.whisper.shape, self.plan.compute_type)
             booking = replace(booking, mib=max(booking.mib, self.peak_mib), loaded_mib=held)
-        with self._ledger.locked():
+        with self._bookings.locked():
             self._slot.write(booking)
 
     def wanted(self) -> bool:
         """Is live speech in another process waiting for this room?"""
         if self._slot.booking.live or time.monotonic() < self._keep_until:
             return False
-        bookings = self._ledger.bookings()
+        bookings = self._bookings.current()
         if self.plan.card is None:
             return someone_is_speaking(bookings)
         return any(each.waiting and each.card == self.plan.card and each.pid != os.getpid() for each in bookings)
@@ -79,8 +79,8 @@ class Claim:
         ratio = self.peak_mib / whisper_mib(self.whisper.shape, self.plan.compute_type, self.plan.batch)
         if self._quick_batches >= BACKLOG_BATCHES or self.peak_mib > self.plan.mib:
             key = ("peaks", self.whisper.name, self.plan.card, self.plan.compute_type)
-            with suppress(ModelError), self._ledger.locked():
-                self._ledger.note(*key, value=[*(self._ledger.recall(*key) or []), round(ratio, 3)][-PEAKS_KEPT:])
+            with suppress(ModelError), self._bookings.locked():
+                self._bookings.note(*key, value=[*(self._bookings.recall(*key) or []), round(ratio, 3)][-PEAKS_KEPT:])
 
     def _watch(self, pid: int) -> None:
         """CUDA hands memory back between batches, so the peak has to be caught during one."""

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 from models.errors import BadReply, PromptTooLong, ServerFault
 
 if TYPE_CHECKING:
-    from models.tenancy import Tenancy
+    from models.llm_loader import LlmLoader
 
 # The slowest that still counts as working, in tokens a second: reading the prompt, and writing the reply.
 _GPU_RATES, _CPU_RATES = (200, 10), (10, 2)
 
 
 class Llm:
-    def __init__(self, tenancy: "Tenancy") -> None:
-        self._tenancy = tenancy
-        self._plan = tenancy.ready()
+    def __init__(self, loader: "LlmLoader") -> None:
+        self._loader = loader
+        self._plan = loader.ready()
 
     @property
     def name(self) -> str:
@@ -42,10 +42,10 @@ class Llm:
 
     def _generate(self, system: str, prompt: str, schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:
         """Through /api/generate: with thinking off, /api/chat drops the schema for some models."""
-        self._plan = self._tenancy.ready()
+        self._plan = self._loader.ready()
         resident = self._plan.resident
         reading, writing = _GPU_RATES if resident and resident.vram_mib >= resident.size_mib else _CPU_RATES
         tokens = min(self.context, len((system + prompt).encode(errors="replace")) // 3)
         request = {"system": system, "prompt": prompt, "format": schema, "think": False}
         request |= {"truncate": False, "shift": False, "options": {"temperature": 0, "num_predict": max_tokens}}
-        return self._tenancy.generate(self._plan, request, tokens / reading + max_tokens / writing)
+        return self._loader.generate(self._plan, request, tokens / reading + max_tokens / writing)

@@ -7,20 +7,20 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from models.bookings import Bookings, Slot
 from models.claim import CPU_PAUSE_S, Claim, correction, someone_is_speaking
 from models.cuda import explain_failure
 from models.errors import LlmUnavailable, ModelError
 from models.estimate import COMPUTE_TYPES
-from models.ledger import Ledger, Slot
 from models.llm import Llm
 from models.plan import Need, Refuse, Unload, Wait, WhisperPlan, plan_whisper, without_card
 from models.plan_llm import LlmNeed, LlmPlan, plan_llm
 from models.policy import Policy
 from models.snapshot import Booking, Resident, Snapshot
-from models.whisper import Whisper, cached_whisper, find_whisper, foresee
+from models.whisper_files import Whisper, cached_whisper, find_whisper, foresee
 
 if TYPE_CHECKING:
-    from models.tenancy import Tenancy
+    from models.llm_loader import LlmLoader
 
 GPU_DEFAULT, CPU_DEFAULT = "turbo", "small"
 POLL_S = 0.2
@@ -42,8 +42,8 @@ class Scheduler:
         self.policy = policy
         self._warn = warn
         self._said: dict[str, str | None] = {}
-        self._ledger = Ledger()
-        self._current_tenancy: Tenancy | None = None
+        self._bookings = Bookings()
+        self._current_loader: LlmLoader | None = None
         self._cuda_failure, self._retry_cuda_at = "", 0.0
         self._waited_in_vain = False
 
@@ -63,7 +63,7 @@ class Scheduler:
         except BaseException:
             slot.close()
             raise
-        return Claim(whisper, plan, self._ledger, slot, keep_s=CPU_PAUSE_S if paused else 0)
+        return Claim(whisper, plan, self._bookings, slot, keep_s=CPU_PAUSE_S if paused else 0)
 
     def give_up_cuda(self, why: str) -> None:
         """A real inference failed on the card, and not for lack of memory."""
@@ -73,38 +73,38 @@ class Scheduler:
         self._say("whisper", f"{self._cuda_failure}, so Whisper runs on the CPU.")
 
     def llm(self) -> Llm:
-        return Llm(self._tenancy)
+        return Llm(self._loader)
 
     def release(self) -> None:
         """Ends a run: unloads ramble's own language model, and gives a silent server or a full card another chance."""
-        if self._ledger.recall("leases"):
-            self._tenancy.leave()
-        self._current_tenancy, self._waited_in_vain = None, False
+        if self._bookings.recall("leases"):
+            self._loader.leave()
+        self._current_loader, self._waited_in_vain = None, False
 
     def survey(self, name: str | None) -> Survey:
         """Loads, unloads and downloads nothing."""
         residents, llm_need = self._ask_ollama()
-        with self._ledger.locked():
+        with self._bookings.locked():
             snapshot = self._snapshot(residents)
         if residents or llm_need:
-            snapshot = replace(snapshot, ollama_is_local=self._tenancy.server.is_local)
+            snapshot = replace(snapshot, ollama_is_local=self._loader.server.is_local)
         step = self._step(snapshot, self._need(name, snapshot, llm_need))
         on_cpu = isinstance(step, WhisperPlan) and step.card is None
         llm: LlmPlan | Unload | Refuse | None = None
         if self.policy.uses_llm:
             try:
-                llm = plan_llm(snapshot, llm_need or self._tenancy.need(), self.policy)
+                llm = plan_llm(snapshot, llm_need or self._loader.need(), self.policy)
             except LlmUnavailable as error:
                 llm = Refuse(str(error))
         return Survey(snapshot, foresee(name or (CPU_DEFAULT if on_cpu else GPU_DEFAULT))[0], step, llm)
 
     @property
-    def _tenancy(self) -> "Tenancy":
-        if self._current_tenancy is None:
-            from models.tenancy import Tenancy
+    def _loader(self) -> "LlmLoader":
+        if self._current_loader is None:
+            from models.llm_loader import LlmLoader
 
-            self._current_tenancy = Tenancy(self.policy, self._ledger, lambda message: self._say("llm", message))
-        return self._current_tenancy
+            self._current_loader = LlmLoader(self.policy, self._bookings, lambda message: self._say("llm", message))
+        return self._current_loader
 
     def _book(self, name: str | None, live: bool, below: WhisperPlan | None) -> tuple[WhisperPlan, Slot]:
         started, stuck, said = time.monotonic(), frozenset[str](), False
@@ -115,7 +115,7 @@ class Scheduler:
             while True:
                 residents, llm_need = self._ask_ollama(only_local=True) if may_use_card else ((), None)
                 waited_s = time.monotonic() - started
-                with self._ledger.locked():
+                with self._bookings.locked():
                     snapshot = self._snapshot(residents)
                     need = self._need(name, snapshot, llm_need)
                     step = self._step(snapshot, replace(need, live=live, below=below, waited_s=waited_s, stuck=stuck))
@@ -123,9 +123,9 @@ class Scheduler:
                         self._waited_in_vain = step.card is None and (self._waited_in_vain or said)
                         beside_mib = sum(snapshot.unexplained_mib(on) for on in snapshot.cards if on.uuid == step.card)
                         booking = Booking(os.getpid(), step.card, step.mib, live, beside_mib=beside_mib)
-                        return step, self._ledger.book(replace(booking, active_at=time.time()))
+                        return step, self._bookings.book(replace(booking, active_at=time.time()))
                     if isinstance(step, Wait) and live and not queued:
-                        queued = self._ledger.book(Booking(os.getpid(), step.card, live=True, waiting=True))
+                        queued = self._bookings.book(Booking(os.getpid(), step.card, live=True, waiting=True))
                         stack.callback(queued.close)
                 if isinstance(step, Refuse):
                     raise ModelError(step.reason)
@@ -133,7 +133,7 @@ class Scheduler:
                     self._say("whisper", step.reason)
                     stuck |= {step.model}
                     with suppress(LlmUnavailable):
-                        self._tenancy.unload(next(each for each in residents if each.name == step.model))
+                        self._loader.unload(next(each for each in residents if each.name == step.model))
                     continue
                 if not said:
                     self._say("whisper", step.reason)
@@ -145,21 +145,21 @@ class Scheduler:
         residents: tuple[Resident, ...] = ()
         need = None
         with suppress(LlmUnavailable):
-            if self._tenancy.server.is_local or not only_local:
-                residents = self._tenancy.residents()
-                need = self._tenancy.need() if self.policy.uses_llm else None
+            if self._loader.server.is_local or not only_local:
+                residents = self._loader.residents()
+                need = self._loader.need() if self.policy.uses_llm else None
         return residents, need
 
     def _snapshot(self, residents: tuple[Resident, ...]) -> Snapshot:
         from models.cards import read_cards
 
-        bookings = self._ledger.bookings()  # First: a model that finishes loading in between is then still counted.
+        bookings = self._bookings.current()  # First: a model that finishes loading in between is then still counted.
         return replace(read_cards(), residents=residents, bookings=bookings)
 
     def _need(self, name: str | None, snapshot: Snapshot, llm: LlmNeed | None) -> Need:
         label, shape = foresee(name or GPU_DEFAULT)
         pairs = [(card.uuid, compute_type) for card in snapshot.cards for compute_type in COMPUTE_TYPES]
-        corrections = {pair: correction(self._ledger, label, *pair) for pair in pairs}
+        corrections = {pair: correction(self._bookings, label, *pair) for pair in pairs}
         to_load = llm and snapshot.ollama_is_local and not llm.among(snapshot.residents)
         return Need(shape, llm_mib=llm.room_mib(snapshot.residents) if llm and to_load else 0, corrections=corrections)
 
@@ -183,7 +183,7 @@ class Scheduler:
     def _pause_for_speech(self) -> bool:
         """True if the speaker outlasted the pause."""
         end = time.monotonic() + CPU_PAUSE_S
-        while someone_is_speaking(self._ledger.bookings()):
+        while someone_is_speaking(self._bookings.current()):
             if time.monotonic() > end:
                 return True
             time.sleep(POLL_S)

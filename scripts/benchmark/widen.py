@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 from models import hub
 from models.shape import Shape
-from models.whisper import SIZES, foresee
+from models.whisper_files import SIZES, foresee
 
 TINY = foresee("tiny")[1]
 FILES = ("model.safetensors", "config.json", "generation_config.json", "tokenizer.json")

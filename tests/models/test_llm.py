@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from models import BadReply, LlmUnavailable, Policy, PromptTooLong, Scheduler, ollama, tenancy
+from models import BadReply, LlmUnavailable, Policy, PromptTooLong, Scheduler, llm_loader, ollama
 from models.address import is_this_machine, server_url
 from tests.models.machine import machine  # noqa: F401
 from tests.ollama import Raw, fake_ollama, serve_fake  # noqa: F401
@@ -214,7 +214,7 @@ def test_a_cold_load_may_take_longer_than_a_quick_call(server, impatient):
 
 
 def test_a_server_that_lists_models_but_never_generates_is_given_up_once(server, impatient, monkeypatch):
-    monkeypatch.setattr(tenancy, "LOAD_S", 2)
+    monkeypatch.setattr(llm_loader, "LOAD_S", 2)
     server.install(QWEN, mib=1)
     server.hangs = {"/api/generate"}
     run = scheduler()

@@ -11,7 +11,7 @@ from models.estimate import kv_bytes_per_token, loaded_mib, whisper_mib
 from models.plan import Need, Refuse, Unload, Wait, plan_whisper
 from models.plan_llm import LlmNeed, LlmPlan, plan_llm
 from models.snapshot import CUDA_CONTEXT_MIB, HEADROOM_MIB, Booking, Card, Process, Resident, Snapshot
-from models.whisper import foresee
+from models.whisper_files import foresee
 
 TURBO = foresee("turbo")[1]
 QWEN = LlmNeed("qwen", "qwen-weights", 4096, size_mib=3258)

@@ -15,7 +15,7 @@ from faster_whisper import WhisperModel
 
 from models import ModelError, find_whisper, hub, hub_file
 from models.shape import Shape
-from models.whisper import foresee
+from models.whisper_files import foresee
 from tests.models.random_whisper import random_weights, write_checkpoint
 
 LITTLE_TURBO = Shape(width=64, encoder_layers=2, decoder_layers=4, mel_bins=128, vocabulary=51866)
@@ -173,7 +173,8 @@ def test_an_interrupted_download_leaves_nothing(cache, downloads, monkeypatch):
 
 
 def test_a_conversion_that_was_killed_is_done_again(cache, checkpoint):
-    code = "import sys, time, models.whisper as w; w._complete = lambda _: time.sleep(600); w.find_whisper(sys.argv[1])"
+    code = "import sys, time, models.whisper_files as w; w._complete = lambda _: time.sleep(600)"
+    code += "; w.find_whisper(sys.argv[1])"
     with subprocess.Popen([sys.executable, "-c", code, checkpoint]) as process:
         while not list(cache.glob("*/model.bin")) and process.poll() is None:
             time.sleep(0.02)

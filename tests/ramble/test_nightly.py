@@ -9,7 +9,7 @@ import pytest
 
 from models.estimate import whisper_mib
 from models.snapshot import HEADROOM_MIB, MIB
-from models.whisper import foresee
+from models.whisper_files import foresee
 from ramble.filing import reservations
 from ramble.health import service
 from scripts.benchmark.pretend import STANDIN, calls

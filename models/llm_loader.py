@@ -1,4 +1,4 @@
-"""ramble's stay in an Ollama that others may use too: which model is its own, loading it, and leaving."""
+"""Loading the language model into an Ollama that others may use too, and unloading only what ramble loaded."""
 
 import os
 import time
@@ -10,10 +10,10 @@ from typing import Any
 
 import psutil
 
+from models.bookings import Bookings
 from models.cards import read_cards
 from models.errors import LlmUnavailable
 from models.estimate import LLM_GRAPH_MIB
-from models.ledger import Ledger
 from models.ollama import Ollama
 from models.plan import Refuse, Unload
 from models.plan_llm import LlmNeed, LlmPlan, borrow, plan_llm, spill
@@ -27,10 +27,10 @@ FREED_S = 5.0  # From a model leaving Ollama's list to the driver showing its me
 CLOCK_SLACK_S = 3.0
 
 
-class Tenancy:
-    def __init__(self, policy: Policy, ledger: Ledger, say: Callable[[str | None], None]) -> None:
+class LlmLoader:
+    def __init__(self, policy: Policy, bookings: Bookings, say: Callable[[str | None], None]) -> None:
         self._policy = policy
-        self._ledger = ledger
+        self._bookings = bookings
         self._say = say
         self._keep_alive_s = max(policy.idle_seconds, 1)  # Zero would unload it between two prompts.
 
@@ -51,7 +51,7 @@ class Tenancy:
             raise LlmUnavailable(f"{model.name} cannot generate text. Set RAMBLE_LLM to a chat model.")
         context = min(self._policy.llm_context, model.longest_context or self._policy.llm_context)
         cache_mib = context * model.kv_bytes_per_token * (_variable("OLLAMA_NUM_PARALLEL") or 1) // MIB
-        recall, address = self._ledger.recall, self.server.address
+        recall, address = self._bookings.recall, self.server.address
         observed_mib = recall("size", address, model.weights, str(context))
         return LlmNeed(
             name=model.name,
@@ -117,12 +117,12 @@ class Tenancy:
     def _place(self, need: LlmNeed) -> LlmPlan:
         while True:
             residents, is_local = self.residents(), self.server.is_local
-            with self._ledger.locked():
-                bookings = self._ledger.bookings()
+            with self._bookings.locked():
+                bookings = self._bookings.current()
                 snapshot = replace(read_cards(), residents=residents, bookings=bookings, ollama_is_local=is_local)
                 step = plan_llm(snapshot, need, self._policy)
                 if isinstance(step, LlmPlan) and not step.resident:
-                    slot = self._ledger.book(Booking(os.getpid(), step.card, need.card_mib))
+                    slot = self._bookings.book(Booking(os.getpid(), step.card, need.card_mib))
                     break
             if isinstance(step, Refuse):
                 raise LlmUnavailable(step.reason)
@@ -146,17 +146,17 @@ class Tenancy:
         if evicted := ", ".join(sorted(staying - {each.name for each in after})):
             self._say(f"Ollama unexpectedly evicted {evicted} to load {plan.model}. ramble will allow for that.")
             if plan.on_cpu or loaded.size_mib <= need.size_mib:  # Not for want of room, then.
-                self._ledger.note("most loaded", address, value=len(before.residents), days=1)
+                self._bookings.note("most loaded", address, value=len(before.residents), days=1)
         if loaded.vram_mib == loaded.size_mib:
-            self._ledger.note("size", address, need.weights, str(need.context), value=loaded.size_mib)
+            self._bookings.note("size", address, need.weights, str(need.context), value=loaded.size_mib)
         elif not plan.on_cpu and (plan.card or loaded.vram_mib):
             if any(need.card_mib <= before.room_mib(card) for card in before.cards):
-                self._ledger.note("spills with room to spare", address, need.name, value=True, days=1)
+                self._bookings.note("spills with room to spare", address, need.name, value=True, days=1)
             return replace(plan, resident=loaded, reason=spill(loaded), fallback=True)
         return replace(plan, resident=loaded)
 
     def _leases(self) -> dict[str, dict[str, Any]]:
-        leases = (self._ledger.recall("leases") or {}).get(self.server.address, {})
+        leases = (self._bookings.recall("leases") or {}).get(self.server.address, {})
         return {name: lease for name, lease in leases.items() if lease["until"] + CLOCK_SLACK_S > time.time()}
 
     @contextmanager
@@ -169,12 +169,12 @@ class Tenancy:
             self._lease(name, self._keep_alive_s)
 
     def _lease(self, name: str, seconds: float) -> None:
-        with self._ledger.locked():
+        with self._bookings.locked():
             leases = {other: lease for other, lease in self._leases().items() if other != name}
             if seconds:
                 leases[name] = {"until": time.time() + seconds, "pid": os.getpid()}
-            servers = (self._ledger.recall("leases") or {}) | {self.server.address: leases}
-            self._ledger.note("leases", value={address: held for address, held in servers.items() if held})
+            servers = (self._bookings.recall("leases") or {}) | {self.server.address: leases}
+            self._bookings.note("leases", value={address: held for address, held in servers.items() if held})
 
 
 def _free_mib() -> int | None:

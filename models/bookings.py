@@ -22,7 +22,7 @@ from models.snapshot import Booking
 
 
 class Slot:
-    """This process's hold on one booking. Write only under the ledger's lock."""
+    """This process's hold on one booking. Write only under the bookings' lock."""
 
     def __init__(self, path: Path, booking: Booking) -> None:
         self.path = path
@@ -41,7 +41,7 @@ class Slot:
         self._file.close()
 
 
-class Ledger:
+class Bookings:
     def __init__(self) -> None:
         from filelock import FileLock  # Not at the top: it brings in asyncio.
 
@@ -65,7 +65,7 @@ class Ledger:
         with self.locked():
             return Slot(self._folder / f"{uuid.uuid4().hex}.booking", booking)
 
-    def bookings(self) -> tuple[Booking, ...]:
+    def current(self) -> tuple[Booking, ...]:
         with self.locked():
             return tuple(filter(None, map(_read_booking, self._folder.glob("*.booking"))))
 
