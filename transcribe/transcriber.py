@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self
 
 from models import Claim, ModelError, Scheduler, WhisperPlan
 from models.threads import cores, in_threads
-from transcribe.backlog import Backlog, Result
 from transcribe.job import Job
+from transcribe.jobs import Jobs, Result
 from transcribe.messages import Batch, Ended, Failed, Heard, Notice, Ready, Rejected, Setup, Working
 from transcribe.process import StallWatch, WorkerProcess
 from transcribe.transcript import Transcript, Unreadable, Utterance, Word
@@ -48,7 +48,7 @@ class Transcriber:
         self._splitter: Splitter | None = None
         self._changed = threading.Condition()  # Guards everything below.
         self.plan: WhisperPlan | None = None  # Of the worker, while there is one.
-        self._backlog = Backlog()
+        self._jobs = Jobs()
         self._timings: dict[str, float] = defaultdict(float)
         self._supervisor: threading.Thread | None = None
         self._worker: WorkerProcess | None = None
@@ -63,7 +63,7 @@ class Transcriber:
     @property
     def waiting(self) -> int:
         """Jobs that `poll` has yet to return."""
-        return len(self._backlog)
+        return len(self._jobs)
 
     @property
     def timings(self) -> dict[str, float]:
@@ -73,16 +73,16 @@ class Transcriber:
 
     def submit(self, job: Job) -> None:
         with self._changed:
-            self._backlog.add(job)
+            self._jobs.add(job)
             self.warm_up()
             self._dispatch()
 
     def poll(self, timeout_s: float) -> list[tuple[Job, Result]]:
         """Returns as soon as something is finished: urgent jobs at once, the others in the order submitted."""
         with self._changed:
-            if self._backlog.unfinished:
+            if self._jobs.unfinished:
                 self.warm_up()
-            found = self._changed.wait_for(lambda: self._backlog.collect() or self._error, timeout_s)
+            found = self._changed.wait_for(lambda: self._jobs.collect() or self._error, timeout_s)
             if isinstance(found, Exception):
                 self._error = None
                 raise found
@@ -108,7 +108,7 @@ class Transcriber:
     def progress(self) -> dict[Job, tuple[float, float]]:
         """Seconds done and fraction done, of each job that `poll` has yet to return."""
         with self._changed:
-            return self._backlog.progress()
+            return self._jobs.progress()
 
     def warm_up(self) -> None:
         with self._changed:
@@ -129,7 +129,7 @@ class Transcriber:
 
     def _dispatch(self) -> None:
         if self._worker:
-            for order in self._backlog.orders():
+            for order in self._jobs.orders():
                 self._worker.send(order)
 
     def _on_duty(self) -> bool:
@@ -159,22 +159,26 @@ class Transcriber:
                     self._changed.notify_all()
 
     def _recover(self, plan: WhisperPlan, failure: Failed, loaded: bool) -> WhisperPlan | None:
-        """Lays the blame, and returns the plan that the next must be smaller than."""
+        """After a worker failed: counts it against the recordings in hand, and gives up on one that keeps failing.
+
+        Returns the plan that failed, so that the next worker gets a smaller one. None lets it have any.
+        """
         on_card = plan.device == "cuda"
         if on_card and not loaded and not failure.out_of_memory:
             self._scheduler.give_up_cuda(failure.cause)
             return None
         with self._changed:
-            begun = [task for task in self._backlog.unfinished.values() if task.begun]
-            for task in [] if on_card and failure.out_of_memory else begun:
-                self._backlog.suspect(task)
-            culprits = [task for task in begun if task.strikes >= _MAX_STRIKES]
+            begun = [state for state in self._jobs.unfinished.values() if state.begun]
+            if not (on_card and failure.out_of_memory):  # A full card is no recording's fault.
+                for state in begun:
+                    self._jobs.suspect(state)
+            culprits = [state for state in begun if state.strikes >= _MAX_STRIKES]
             if culprits and on_card and self._scheduler.policy.device != "cuda":
-                plan = replace(plan, device="cpu")  # The card may be at fault, so the CPU has the last word.
+                plan = replace(plan, device="cpu")  # The card may be at fault, so the CPU tries it too.
             elif culprits:
-                for task in culprits:
-                    cause = f"it stopped Whisper's worker {task.strikes} times ({failure.cause})"
-                    self._backlog.finish(task, Unreadable(cause))
+                for state in culprits:
+                    cause = f"it stopped Whisper's worker {state.strikes} times ({failure.cause})"
+                    self._jobs.finish(state, Unreadable(cause))
                 self._changed.notify_all()
                 return None
         if loaded or on_card:
@@ -190,7 +194,7 @@ class Transcriber:
             setup = Setup(claim.whisper.path, plan.device, plan.compute_type, plan.batch, self._live, prove, cores())
             worker = self._worker = WorkerProcess(setup, plan)
             self.plan = plan
-            self._backlog.restart()
+            self._jobs.restart()
             self._dispatch()
         try:
             self._follow(worker, claim, life)
@@ -198,7 +202,7 @@ class Transcriber:
             worker.close()
             with self._changed:
                 self._worker = self.plan = None
-                if self._on_duty() and life.loaded and not self._backlog.unfinished:
+                if self._on_duty() and life.loaded and not self._jobs.unfinished:
                     self._supervisor = None  # The next job starts another.
                 self._changed.notify_all()
         return life
@@ -209,7 +213,7 @@ class Transcriber:
         watch = StallWatch(worker, self._patience_s, self._patience_s * (2 if claim.plan.device == "cuda" else 20))
         while self._on_duty() and not life.failure:
             report = worker.receive(_TICK_S)
-            idle = report is None and life.loaded and not self._backlog.unfinished
+            idle = report is None and life.loaded and not self._jobs.unfinished
             if report or idle:
                 watch.reset()
             match report:
@@ -236,6 +240,6 @@ class Transcriber:
         with self._changed:
             for stage, seconds in timings.items():
                 self._timings[stage] += seconds
-            if sum(self._backlog.note(each, claim.whisper.name, device) for each in news):
+            if sum(self._jobs.note(each, claim.whisper.name, device) for each in news):
                 self._dispatch()
                 self._changed.notify_all()

@@ -12,9 +12,9 @@ import numpy as np
 from models import ModelError
 from transcribe.feeder import Feeder, Try, Window
 from transcribe.job import Job
-from transcribe.listener import advance
 from transcribe.messages import Batch, Failed, Heard, Notice, Order, Ready, Report, Setup, Working
 from transcribe.reader import Reader, ReaderProcesses
+from transcribe.second_tries import advance
 from transcribe.speech import FRAME, Speech
 from transcribe.stopwatch import Stopwatch
 from transcribe.whisper import Features, Whisper

@@ -11,8 +11,8 @@ from scripts.voice import RATE, silence, speak
 from transcribe import Job
 from transcribe.feeder import Feeder, Try, Window
 from transcribe.language import choose_language
-from transcribe.listener import advance
 from transcribe.reading import Aligned, Reading
+from transcribe.second_tries import advance
 from transcribe.speech import FRAME, FRAME_S, WINDOW, Speech, windows
 
 

@@ -14,7 +14,7 @@ Result = Transcript | Unreadable
 
 
 @dataclass(eq=False)
-class Task:
+class JobState:
     number: int
     job: Job
     result: Result | None = None
@@ -51,72 +51,72 @@ class Task:
         )
 
 
-class Backlog:
+class Jobs:
     def __init__(self) -> None:
-        self.unfinished: dict[int, Task] = {}
+        self.unfinished: dict[int, JobState] = {}
         self._numbers = count()
-        self._queue: UrgentFirst[Task] = UrgentFirst(finished=lambda task: task.result)  # Until it is collected.
-        self._unsent: list[Task] = []
-        self._suspects: set[Task] = set()
+        self._queue: UrgentFirst[JobState] = UrgentFirst(finished=lambda state: state.result)  # Until it is collected.
+        self._unsent: list[JobState] = []
+        self._suspects: set[JobState] = set()
 
     def __len__(self) -> int:
         return len(self._queue)
 
     def add(self, job: Job) -> None:
-        task = Task(next(self._numbers), job)
-        self.unfinished[task.number] = task
-        self._queue.add(task, job.urgent)
-        self._unsent.append(task)
+        state = JobState(next(self._numbers), job)
+        self.unfinished[state.number] = state
+        self._queue.add(state, job.urgent)
+        self._unsent.append(state)
 
     def progress(self) -> dict[Job, tuple[float, float]]:
-        return {task.job: task.progress() for task in self._queue.values()}
+        return {state.job: state.progress() for state in self._queue.values()}
 
     def collect(self) -> list[tuple[Job, Result]]:
         """Takes out what is finished: urgent jobs at once, the others in the order they were added."""
         due = [self._queue.pop(place) for place in list(self._queue.due())]
-        return [(task.job, task.result) for task in due if task.result]
+        return [(state.job, state.result) for state in due if state.result]
 
     def orders(self) -> list[Order]:
         """What to send the worker now: everything, except that a suspect goes alone, to see if it is the culprit."""
         if not self._suspects:
             due, self._unsent = self._unsent, []
         elif len(self._unsent) == len(self.unfinished):
-            due = [min(self._unsent, key=lambda task: (not task.job.urgent, task not in self._suspects))]
+            due = [min(self._unsent, key=lambda state: (not state.job.urgent, state not in self._suspects))]
             self._unsent.remove(due[0])
         else:
             due = []
-        return [task.order() for task in due]
+        return [state.order() for state in due]
 
     def note(self, news: Working | Heard | Ended | Rejected, model: str, device: str) -> bool:
         """Returns whether this finished a job."""
-        if not (task := self.unfinished.get(news.number)):
+        if not (state := self.unfinished.get(news.number)):
             return False
         match news:
             case Working():
-                task.begun, task.length_s = True, news.length_s or task.length_s
+                state.begun, state.length_s = True, news.length_s or state.length_s
             case Heard():
-                task.heard.append(news)
-                task.received += 1
-                task.strikes = 0
+                state.heard.append(news)
+                state.received += 1
+                state.strikes = 0
             case Ended():
-                task.ended, task.length_s = news, news.duration_s
+                state.ended, state.length_s = news, news.duration_s
             case Rejected():
-                self.finish(task, Unreadable(news.cause))
-        if task.ended and task.received == task.ended.windows:
-            self.finish(task, task.transcript(task.ended, model, device))
-        return task.result is not None
+                self.finish(state, Unreadable(news.cause))
+        if state.ended and state.received == state.ended.windows:
+            self.finish(state, state.transcript(state.ended, model, device))
+        return state.result is not None
 
-    def finish(self, task: Task, result: Result) -> None:
-        task.result, task.heard = result, []
-        del self.unfinished[task.number]
-        self._suspects.discard(task)
+    def finish(self, state: JobState, result: Result) -> None:
+        state.result, state.heard = result, []
+        del self.unfinished[state.number]
+        self._suspects.discard(state)
 
-    def suspect(self, task: Task) -> None:
-        task.strikes += 1
-        self._suspects.add(task)
+    def suspect(self, state: JobState) -> None:
+        state.strikes += 1
+        self._suspects.add(state)
 
     def restart(self) -> None:
         """A new worker knows nothing of any job."""
         self._unsent = list(self.unfinished.values())
-        for task in self._unsent:
-            task.begun, task.received, task.ended = False, 0, None
+        for state in self._unsent:
+            state.begun, state.received, state.ended = False, 0, None
