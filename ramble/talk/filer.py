@@ -24,7 +24,7 @@ from ramble.memory.ledger import Ledger, LineRoute
 from ramble.memory.messages import tally
 from ramble.output import describe_revision
 from ramble.talk.control import Reply
-from ramble.talk.draft import Draft
+from ramble.talk.live_transcript import LiveTranscript
 from transcribe import Transcript, Unreadable
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ SOUND_S = 0.15  # A shorter take has no room for a word.
 
 class Filer:
     def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
-        self.draft = Draft()  # Of the take in hand.
+        self.live = LiveTranscript()  # Of the take in hand.
         self._settings, self._warn = settings, warn
         self._router_is_warm = False
         self._last: str | None = None  # The recording that `undo` takes back.
@@ -120,7 +120,7 @@ class Filer:
                 take.wait_for_end()
                 return Reply() if take.cancelled else Reply(warnings=[_cause(error), kept], status=1)
             finally:
-                self.draft = Draft()
+                self.live = LiveTranscript()
             take.delete()
             return reply
 
@@ -144,20 +144,20 @@ class Filer:
         """One stretch is heard at a time, so on a slow machine they grow longer instead of piling up."""
         import numpy as np
 
-        draft = self.draft
+        live = self.live
         split = partial(self._pipeline.transcriber.split, job=self._pipeline.job(take.path))
-        while not (take.ended and draft.heard_s >= take.seconds):
-            take.wait_for_cut(draft.heard_s)
+        while not (take.ended and live.heard_s >= take.seconds):
+            take.wait_for_cut(live.heard_s)
             if take.cancelled:
                 break
             end_s = take.seconds if take.ended else cutter.cut_s
-            if cutter.spoke_until_s <= draft.heard_s:
-                draft.settle()  # Only silence has followed, so the open sentence need not be heard again.
-            samples = np.frombuffer(take.read(draft.start_s, end_s), np.int16) / np.float32(32768)
-            draft.add(self._hear(samples), end_s, list(cutter.gaps), split)
+            if cutter.spoke_until_s <= live.heard_s:
+                live.settle()  # Only silence has followed, so the open sentence need not be heard again.
+            samples = np.frombuffer(take.read(live.start_s, end_s), np.int16) / np.float32(32768)
+            live.add(self._hear(samples), end_s, list(cutter.gaps), split)
             if not (take.ended or self._router_is_warm or self._pipeline.taking_turns):
                 self._rehearse()
-        return draft.transcript(take.problems)
+        return live.transcript(take.problems)
 
     def _rehearse(self) -> None:
         """Routes a word and files nothing, so that the router loads while the speaker goes on."""
@@ -170,7 +170,7 @@ class Filer:
     def _hear(self, audio: "Path | np.ndarray") -> Transcript:
         job = self._pipeline.job(audio, urgent=True)
         # A few words say little about their language, and the take so far says more.
-        job = replace(job, usual_language=self.draft.language or job.usual_language)
+        job = replace(job, usual_language=self.live.language or job.usual_language)
         self._pipeline.transcriber.submit(job)
         while not (result := dict(self._pipeline.transcriber.poll(REST_S)).get(job)):
             pass

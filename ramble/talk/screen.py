@@ -116,7 +116,7 @@ class Screen:
         return Group(*map(Text, self._words()), status, Text(self._hint(keys, bool(recorder)), "dim"))
 
     def _words(self) -> list[str]:
-        texts = tuple(said.text for said in self._session.filer.draft.utterances if not said.doubtful)
+        texts = tuple(said.text for said in self._session.filer.live.utterances if not said.doubtful)
         shown = " ".join(_HIDDEN.get(cover, text) for text, cover in zip(texts, self._covers(texts), strict=True))
         width = max(self._console.width, 1)
         return textwrap.wrap(one_line(shown[-WORD_ROWS * width * 2 :]), width)[-WORD_ROWS:]

@@ -18,7 +18,7 @@ CONTEXT_WORDS = 40  # Sentences that so many settled words follow are not split 
 Split = Callable[[Sequence[Word]], list[Utterance]]
 
 
-class Draft:
+class LiveTranscript:
     def __init__(self) -> None:
         self.start_s = 0.0  # Where the next stretch begins.
         self.heard_s = 0.0  # Where the last one ended.
