@@ -28,6 +28,11 @@ def watching(owner, home, **variables):
             watcher.wait()
 
 
+def has_whisper(watcher):
+    with contextlib.suppress(psutil.Error):  # A child may be git, and end while it is looked at.
+        return any("transcribe.worker" in " ".join(one.cmdline()) for one in psutil.Process(watcher.pid).children())
+
+
 def status(owner):
     return gather(owner.pipeline().settings)
 
@@ -39,6 +44,7 @@ def test_the_watcher_files_what_arrives_and_then_lets_go_of_whisper(owner, home,
         assert status(owner).watcher == "running"
         assert "already filing" in owner.ramble("watch", status=1).stderr
         owner.drop("phone/walk.m4a", memo("I need to call the dentist."))
+        eventually(lambda: has_whisper(watcher))
         owner.ramble("run")
         eventually(lambda: not psutil.Process(watcher.pid).children())
         assert owner.live() == ["I need to call the dentist."]
