@@ -79,8 +79,9 @@ def _suspect(reading: Reading) -> np.ndarray:
     if spans:
         spans += [(passage.start, passage.end) for passage in doubt.wordless(reading)]
     mask = np.zeros(len(speech), bool)
-    for start, end in spans if speech.voiced.any() else []:
-        mask[_pause_near(speech, start) : _pause_near(speech, end)] = True
+    if speech.voiced.any():
+        for start, end in spans:
+            mask[_pause_near(speech, start) : _pause_near(speech, end)] = True
     if mask.all() and len(speech) > 10 / FRAME_S:  # Halves are easier than the whole.
         mask[: _pause_near(speech, len(speech) // 2)] = False
     return mask
