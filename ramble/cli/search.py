@@ -53,25 +53,25 @@ def search(
 
 def _catch_up(flags: Flags) -> None:
     from models.embedder import Embedder
-    from ramble.recall.index import Index
+    from ramble.recall.indexer import Indexer
 
     with flags.existing_memory(), contextlib.closing(_Progress()) as progress:
-        index = Index(flags.settings(), warn, progress.show)
+        index = Indexer(flags.settings(), warn, progress.show)
         index.mended(lambda: index.catch_up(Embedder().embed))
     say("The search index is up to date.")
 
 
 @contextlib.contextmanager
 def searcher(flags: Flags, since: str | None, until: str | None, recent: bool, limit: int) -> Iterator["Searcher"]:
-    from ramble.recall.index import Index
+    from ramble.recall.database import Period
+    from ramble.recall.indexer import Indexer
     from ramble.recall.search import Searcher
-    from ramble.recall.store import Period
 
     period = Period(_day_or_time(since), _day_or_time(until))
     if since and until and read_time(since).date() > read_time(until).date():
         raise UsageError("--since is later than --until.")
     with flags.existing_memory(), contextlib.closing(_Progress()) as progress:
-        yield Searcher(Index(flags.settings(), warn, progress.show), period, recent=recent, limit=limit)
+        yield Searcher(Indexer(flags.settings(), warn, progress.show), period, recent=recent, limit=limit)
 
 
 def record(passage: "Passage") -> dict[str, object]:

@@ -15,7 +15,7 @@ def finish(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> N
     """Does whatever is left of a `forget`, whether it was given just now, came with a sync, or was killed."""
     if not memory.forgetting():
         return
-    from ramble.recall.index import Index
+    from ramble.recall.indexer import Indexer
 
     with memory.locked():
         memory.recover()
@@ -26,7 +26,7 @@ def finish(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> N
             except RambleError as error:
                 warn(f"{error} Delete that copy yourself.")
         held.tidy(memory)
-        Index(settings, warn).purge()
+        Indexer(settings, warn).purge()
         purge(memory)
         memory.end_forgetting()
 

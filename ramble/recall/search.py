@@ -18,8 +18,8 @@ from ramble.memory import Item, lookup
 from ramble.memory.passages import Passage
 from ramble.memory.store import STATE
 from ramble.recall import words
-from ramble.recall.index import Index
-from ramble.recall.store import Floats, Period, Store
+from ramble.recall.database import Database, Floats, Period
+from ramble.recall.indexer import Indexer
 from ramble.recall.unread import Unread, day_of
 from ramble.text import one_line
 
@@ -56,7 +56,7 @@ class _Question:
 
 
 class Searcher:
-    def __init__(self, index: Index, period: Period, *, recent: bool = False, limit: int = 10) -> None:
+    def __init__(self, index: Indexer, period: Period, *, recent: bool = False, limit: int = 10) -> None:
         self._index, self._period, self._recent, self._limit = index, period, recent, limit
         self._embedder: Embedder | None = Embedder()
         self.behind = False  # Whether the last search knew the meaning of only some of the passages.
@@ -163,7 +163,7 @@ class Searcher:
         texts = [item.text for item in items] or sorted((one.words for one in own), key=len)
         return _Question([text[:LONGEST_QUERY] for text in texts[-MOST_RELATED:]], RELATED_FLOOR, earlier, until)
 
-    def _rank(self, index: Store, question: _Question, limit: int, embedder: Embedder | None) -> dict[int, Hit]:
+    def _rank(self, index: Database, question: _Question, limit: int, embedder: Embedder | None) -> dict[int, Hit]:
         """By their numbers, best first. Without an embedder, by words alone."""
         cosines = index.similarities(embedder.embed(question.queries)) if embedder else None
         scores = np.zeros(index.size)
@@ -193,7 +193,7 @@ class Searcher:
 
 
 def _scores(
-    texts: Store | Unread, query: str, question: _Question, cosines: Floats | None, embedder: Embedder | None
+    texts: Database | Unread, query: str, question: _Question, cosines: Floats | None, embedder: Embedder | None
 ) -> NDArray[np.floating]:
     """Zero for what is no hit."""
     shared = np.zeros(texts.size)  # The share of the terms that each text has.
@@ -221,7 +221,7 @@ def _date(moment: date | None, otherwise: date) -> date:
     return moment.date() if isinstance(moment, datetime) else moment or otherwise
 
 
-def _meant(index: Store, item: Item | None, name: str) -> list[Passage]:
+def _meant(index: Database, item: Item | None, name: str) -> list[Passage]:
     if item:
         return index.named(item.id) or [Passage(STATE, 0, item.text, datetime.now().astimezone(), item.id)]
     found = index.named(name) if len(name) >= lookup.SHORTEST_ID else []

@@ -14,7 +14,7 @@ from functools import cached_property
 from ramble.errors import RambleError
 from ramble.memory import Memory
 from ramble.memory.passages import _BOOKKEEPING
-from ramble.recall.store import TOKENIZER, holding
+from ramble.recall.database import TOKENIZER, holding
 from ramble.recall.words import fold
 from ramble.text import unescape
 

@@ -1,1 +1,1 @@
-"""What the owner does each day besides talking: reading the brief, and backing up."""
+"""What the owner does besides talking: reading the brief, backing up, and seeing to what `forget` cannot reach."""

@@ -26,9 +26,9 @@ import numpy as np
 from models.embedder import Embedder
 from ramble.config import load
 from ramble.memory import Memory
-from ramble.recall.index import Index
+from ramble.recall.database import Period
+from ramble.recall.indexer import Indexer
 from ramble.recall.search import Searcher
-from ramble.recall.store import Period
 from scripts.sample_memos import draft_memo, file_memo
 
 MEMOS = Path(__file__).parent.parent / "router" / "memos"
@@ -87,7 +87,7 @@ def measure_first(repo: Path) -> None:
         report(f"first search: {name}", [run(repo, "search", *query)])
 
 
-def make_index(index: Index) -> None:
+def make_index(index: Indexer) -> None:
     embedder, started = Embedder(), time.process_time()
     embed_one = cache(lambda text: embedder.embed([text])[0])
     index.catch_up(lambda texts: np.array([embed_one(text) for text in texts]))
@@ -112,7 +112,7 @@ def report(name: str, times: list[tuple[float, float]]) -> float:
     return clock_s
 
 
-def measure(index: Index, runs: int) -> bool:
+def measure(index: Indexer, runs: int) -> bool:
     repo, searcher = index.memory.root, Searcher(index, Period(), limit=1000)
     # The other sentences recur, and would fill the first ten with copies of one.
     best = {query: list(dict.fromkeys(hit.text for hit in searcher.search(query)))[:10] for query in NEEDLES}
@@ -143,7 +143,7 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="make the repository here, or use the one that is")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        index = Index(load(repo=(options.keep or Path(scratch)) / "repo"), print)
+        index = Indexer(load(repo=(options.keep or Path(scratch)) / "repo"), print)
         if not index.memory.exists:
             distinct = make_repository(index.memory, options.utterances)
             print(f"{options.utterances} utterances, {distinct} distinct, in {RECORDINGS} recordings")

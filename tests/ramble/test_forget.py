@@ -17,7 +17,7 @@ from ramble.memory.check import check
 from ramble.memory.forget import forget
 from ramble.memory.git import Git
 from ramble.privacy import forgetting
-from ramble.recall.index import Index
+from ramble.recall.indexer import Indexer
 from ramble.ritual.remains import what_remains
 from tests.ramble.clones import DAY, WALK, Clone, machine, two_machines
 from tests.ramble.test_jj import JjClone
@@ -193,7 +193,7 @@ class Killed(BaseException):
 def test_killed_at_any_step_the_next_command_finishes_it(pair, tmp_path, monkeypatch):
     box, steps = pair[0], []
     secret = box.id_of("Zebedee")
-    index = Index(load(repo=box.repo), print)
+    index = Indexer(load(repo=box.repo), print)
     index.read(index.refresh())
 
     def counted(function, writes):
@@ -208,7 +208,7 @@ def test_killed_at_any_step_the_next_command_finishes_it(pair, tmp_path, monkeyp
         Git, "call", counted(Git.call, lambda given: given[1] in ("commit", "fast-import", "update-ref"))
     )
     monkeypatch.setattr(Path, "replace", counted(Path.replace, lambda given: given[1].suffix != ".json"))
-    monkeypatch.setattr(Index, "purge", counted(Index.purge, bool))
+    monkeypatch.setattr(Indexer, "purge", counted(Indexer.purge, bool))
     for survived in itertools.count(2):  # Before its revision is written, nothing has been forgotten.
         copy = Clone(shutil.copytree(box.repo, tmp_path / str(survived)), tmp_path)
         steps[:] = range(survived + 1)

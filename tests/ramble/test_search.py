@@ -17,10 +17,10 @@ from ramble.errors import RambleError, UsageError
 from ramble.memory import corrections, passages
 from ramble.memory.close import close
 from ramble.memory.forget import forget
+from ramble.recall import database
 from ramble.recall import search as searching
-from ramble.recall import store
-from ramble.recall.index import PROBE, Index
-from ramble.recall.store import Period
+from ramble.recall.database import Period
+from ramble.recall.indexer import PROBE, Indexer
 from ramble.recall.unread import Unread
 from ramble.text import one_line
 from scripts.sample_memos import draft_memo, file_memo
@@ -56,7 +56,7 @@ def memo(owner):
 
 
 def index_of(owner, warn=pytest.fail, **keywords):
-    return Index(load(repo=owner.repo, inbox=owner.inbox), warn, **keywords)
+    return Indexer(load(repo=owner.repo, inbox=owner.inbox), warn, **keywords)
 
 
 def searcher(owner, since=None, until=None, warn=pytest.fail, **keywords):
@@ -363,7 +363,7 @@ def test_a_long_journal_is_answered_at_once_and_says_that_it_is_behind(owner, lo
 def test_related_and_ask_say_so_too(owner, long_journal):
     [hens] = [one for one in passages.read(owner.memory, "journal/2020-01-10.md") if "hens" in one.text]
     for name in (hens.id[:6].upper(), hens.recording, hens.entry, hens.place):
-        store.delete(owner.memory.files.own("search"))
+        database.delete(owner.memory.files.own("search"))
         related = search_command(owner, "--related", name)
         assert BEES in related.stdout and "still catching up" in related.stderr
     asked = CliRunner().invoke(build(), ["ask", "xqzvjk"], env=owner.env, catch_exceptions=False)

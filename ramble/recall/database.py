@@ -49,7 +49,7 @@ class Period:
 
 
 @contextlib.contextmanager
-def opened(folder: Path) -> Iterator["Store"]:
+def opened(folder: Path) -> Iterator["Database"]:
     """One transaction, and one process at a time."""
     with _locked(folder), contextlib.closing(sqlite3.connect(folder / "index.sqlite")) as database:
         database.executescript("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 1000000000")
@@ -58,7 +58,7 @@ def opened(folder: Path) -> Iterator["Store"]:
         elif found != FORMAT:
             raise sqlite3.DatabaseError(f"it has format {found}")
         with database:
-            yield Store(database)
+            yield Database(database)
 
 
 def delete(folder: Path) -> None:
@@ -86,7 +86,7 @@ def _layout(width: int) -> np.dtype[np.void]:
     return np.dtype([("scale", "<f4"), ("values", "i1", width)])
 
 
-class Store:
+class Database:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._run = database.execute

@@ -9,8 +9,8 @@ from typing import TypeVar
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.memory import passages
-from ramble.recall import store
-from ramble.recall.store import Floats, Store
+from ramble.recall import database
+from ramble.recall.database import Database, Floats
 from ramble.recall.unread import day_of
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ _DAMAGE = (sqlite3.DatabaseError, IndexError, TypeError, ValueError)  # SQLite d
 _DISK_FAULTS = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_BUSY")
 
 
-class Index:
+class Indexer:
     def __init__(self, settings: Settings, warn: Callable[[str], None], progress: Progress = lambda *_: None) -> None:
         self.memory = settings.memory()
         self.warn = warn
@@ -32,8 +32,8 @@ class Index:
         self._skip = [folder for folder in (settings.inbox, settings.archive) if folder]
         self._folder = self.memory.root / ".ramble" / "search"
 
-    def open(self) -> AbstractContextManager[Store]:
-        return store.opened(self.memory.files.own(self._folder.name))
+    def open(self) -> AbstractContextManager[Database]:
+        return database.opened(self.memory.files.own(self._folder.name))
 
     def mended(self, work: Callable[[], T]) -> T:
         """Does some work on the index, once more from nothing if it turns out to be damaged."""
@@ -45,7 +45,7 @@ class Index:
                     f"Cannot write the search index in {self._folder}: {error}. Nothing is lost."
                 ) from error
             self.warn(f"The search index cannot be read ({error}), so it is being made again.")
-        store.delete(self._folder)
+        database.delete(self._folder)
         return work()
 
     def refresh(self) -> dict[str, str]:
@@ -75,7 +75,7 @@ class Index:
                 for path in paths[start : start + FILES_A_STEP]:
                     self._read_file(index, path, stamps[path])
 
-    def _read_file(self, index: Store, path: str, stamp: str | None) -> None:
+    def _read_file(self, index: Database, path: str, stamp: str | None) -> None:
         try:
             found = passages.read(self.memory, path) if stamp else []
         except (RambleError, OSError) as error:
@@ -109,4 +109,4 @@ class Index:
             try:
                 self.refresh()
             except _DAMAGE:
-                store.delete(self._folder)
+                database.delete(self._folder)
