@@ -1,6 +1,6 @@
 """Where each utterance goes: spoken commands, then the Ollama router or the embedded one."""
 
-from route.choose import choose_router
+from route.choose import choose_router, rehearse
 from route.commands import Phrases
 from route.decision import Correction, Decision, Memo, Route, Router, Said
 from route.errands import one_item_each
@@ -20,4 +20,5 @@ __all__ = [
     "choose_router",
     "decide",
     "one_item_each",
+    "rehearse",
 ]

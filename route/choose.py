@@ -22,20 +22,29 @@ def choose_router(
     return ollama if kind == "ollama" else _Fallback(ollama if kind == "auto" else None, corrections, warn)
 
 
+def rehearse(router: Router, memo: Memo) -> None:
+    """Has the embedded router, if it is the one that serves, work out what it will need for this memo.
+
+    It remembers its models' answers. Unlike routing, this may be done for several memos at once.
+    """
+    if isinstance(router, _Fallback) and not router.ollama:
+        router.route(memo)
+
+
 class _Fallback:
     """Ollama, if given, until it first fails; the embedded router from then on."""
 
     def __init__(self, ollama: Router | None, corrections: Sequence[Correction], warn: Callable[[str], None]) -> None:
-        self._ollama = ollama
+        self.ollama = ollama
         self._corrections = corrections
         self._warn = warn
 
     def route(self, memo: Memo) -> list[Decision]:
-        if self._ollama:
+        if self.ollama:
             try:
-                return self._ollama.route(memo)
+                return self.ollama.route(memo)
             except LlmUnavailable as error:
-                self._ollama = None
+                self.ollama = None
                 self._warn(f"Routing with the embedded router. {error}")
         return self._embedded.route(memo)
 

@@ -54,12 +54,12 @@ class Hearing:
         """Returns when there is something to route. True if Whisper then had to make room for the router."""
         taking_turns = False
         while self._sent or self._unsent:
-            self._poll(0 if self._due(1) and not taking_turns else 0.25)
+            self._poll(0 if self.due(1) and not taking_turns else 0.25)
             taking_turns = taking_turns or self._resources.taking_turns
             meanwhile()
-            if (ready := self._due(TURN)) and (not taking_turns or len(ready) == TURN or ready[0].urgent):
+            if (ready := self.due(TURN)) and (not taking_turns or len(ready) == TURN or ready[0].urgent):
                 break
-        if taking_turns and self._due(1):
+        if taking_turns and self.due(1):
             self._transcriber.release()
         return taking_turns
 
@@ -71,7 +71,7 @@ class Hearing:
             if any(job.urgent for job in self._sent):
                 return  # A fresh memo has yet to be heard.
 
-    def _due(self, at_most: int) -> list[Work]:
+    def due(self, at_most: int) -> list[Work]:
         return [self._queue[place] for place in islice(self._queue.due(), at_most)]
 
     def _poll(self, timeout_s: float) -> None:

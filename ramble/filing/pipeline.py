@@ -11,6 +11,7 @@ from ramble.errors import RambleError, UsageError
 from ramble.filing import typed, upkeep
 from ramble.filing.report import Observer, Report
 from ramble.filing.resources import Resources
+from ramble.filing.route import READ_AHEAD
 from ramble.filing.run import Run
 from ramble.filing.work import Filed, Released, Waiting, Work, new_work
 from ramble.memory import Ledger, Line, LineRoute
@@ -23,6 +24,7 @@ def _hear_route_write(run: Run, found: Sequence[Work]) -> None:
     for batch in run.hearing.batches(meanwhile=run.between_steps):  # Whisper goes on with the rest in its own process.
         for heard in batch:
             with run.record.timing("route"):
+                run.routing.read_ahead(run.hearing.due(READ_AHEAD))
                 run.writer.add(run.routing.route(heard, run.writer.ahead))
             run.report.finish(heard)
             if heard.urgent:

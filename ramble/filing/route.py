@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 from models import LlmUnavailable
+from models.threads import cores, in_threads
 from ramble.filing import supersede
 from ramble.filing.lines import corrected, unheld
 from ramble.filing.notes import Notes
@@ -14,9 +16,24 @@ from ramble.filing.work import Arrival, Continuation, Prepared, Redo, Released, 
 from ramble.memory import Action, Draft, Item, Line, LineRoute
 from ramble.memory.corrections import lessons
 from ramble.memory.ledger import BLANKED, OWNER, fingerprint_facts
-from route import Correction, Cover, Memo, OffRecord, Route, Router, Said, choose_router, decide, one_item_each
+from route import (
+    Correction,
+    Cover,
+    Memo,
+    OffRecord,
+    Route,
+    Router,
+    Said,
+    choose_router,
+    decide,
+    one_item_each,
+    rehearse,
+)
 from route.commands import command
-from transcribe import Utterance
+from transcribe import Transcript, Utterance
+
+READ_AHEAD = 32  # Recordings.
+_SENTENCES_AHEAD = 250  # The models' caches must hold them all.
 
 
 class Routing:
@@ -28,6 +45,25 @@ class Routing:
         self._off_record = OffRecord(resources.settings.phrases, resources.warn)
         self._sitting = Sitting(resources.memory, self._off_record)
         self.unavailable: str | None = None  # Why there is no router, so that transcripts have to wait.
+        self._rehearsed: set[str] = set()
+
+    def read_ahead(self, due: Sequence[Work]) -> None:
+        """Routing goes in spoken order, but the small models can read the next recordings at once, on spare cores.
+
+        Nothing is decided here. The models remember their answers, so `route` finds them ready.
+        """
+        heard = {work.ledger.path: work.transcript for work in due if work.transcript}
+        if cores() <= 2 or len(heard) < 2 or next(iter(heard)) in self._rehearsed:
+            return
+        totals = accumulate(len(transcript.utterances) for transcript in heard.values())
+        paths = [path for path, total in zip(heard, totals, strict=True) if total <= _SENTENCES_AHEAD]
+        self._rehearsed = set(paths)
+        in_threads(self._rehearse, [heard[path] for path in paths])
+
+    def _rehearse(self, heard: Transcript) -> None:
+        covered = zip(heard.utterances, self._off_record.covers([one.text for one in heard.utterances]), strict=True)
+        texts = [one.text for one, cover in covered if cover is Cover.OPEN and not one.doubtful]
+        rehearse(self._router, Memo(tuple(Said(str(n), text) for n, text in enumerate(texts)), (), heard.language))
 
     def route(self, work: Work, ahead: Draft) -> Prepared | None:
         """`ahead` is the repository with the work before this applied. None: there is nothing to write for now."""
