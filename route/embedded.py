@@ -45,7 +45,7 @@ class EmbeddedRouter:
         self._embedder = embedder or _shipped()[1]
         self._lexicon = Lexicon({code: self._classifier.words(code) for code in LANGUAGES})
         self._lessons = Lessons([(self._form_opinion(one.text), one.route) for one in corrections])
-        self._opinion = lru_cache(maxsize=8)(self._form_opinion)  # A sentence is also its neighbours' neighbour.
+        self._opinion = lru_cache(maxsize=512)(self._form_opinion)  # Enough for the memos that are read ahead.
         self._items: dict[str, Opinion] = {}  # By text. Live items come back with every memo.
 
     def route(self, memo: Memo) -> list[Decision]:
