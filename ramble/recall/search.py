@@ -34,8 +34,8 @@ FLOOR, RELATED_FLOOR = 0.33, 0.45
 STRANGENESS = 0.2
 HALF_LIFE_DAYS = 90
 
-# Sentences, at about a millisecond each to embed. A search finishes a small backlog, and takes one step of a larger.
-SMALL_BACKLOG, STEP = 3000, 128
+# Sentences, at up to 4 ms each to embed. A search finishes a small backlog, and takes one step of a larger.
+SMALL_BACKLOG, STEP = 2000, 128
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ from ramble.recall.search import Searcher
 from scripts.sample_memos import draft_memo, file_memo
 
 MEMOS = Path(__file__).parent.parent / "router" / "memos"
-RECORDINGS, DAYS = 36_000, 3650
+DAYS = 3650
 TARGET_S = 1.0
 NEEDLES = {
     "beekeeping granny": "My grandmother kept bees.",
@@ -61,7 +61,7 @@ QUERIES = {
 NONSENSE = ("xqzvjk", "zxqv wplrt", "asdfghjkl", "flibbertigibbet snorkwaffle", "blorptastic frumble", "xyzzy plugh")
 
 
-def make_repository(memory: Memory, utterances: int) -> int:
+def make_repository(memory: Memory, utterances: int, recordings: int) -> int:
     """Returns the number of distinct sentences."""
     memos = [json.loads(row) for path in sorted(MEMOS.glob("*.jsonl")) for row in path.read_text().splitlines()]
     pool = sorted({(one["text"], one["label"]) for memo in memos for one in memo["sentences"]})
@@ -70,17 +70,18 @@ def make_repository(memory: Memory, utterances: int) -> int:
     said = [*chance.choices(pool, k=utterances - len(NEEDLES)), *NEEDLES.values()]
     chance.shuffle(said)
     start = datetime.fromisoformat("2016-01-01 07:00+00:00")
-    for first in range(0, RECORDINGS, 1000):
+    for first in range(0, recordings, 1000):
         with memory.writing() as draft:
-            for number in range(first, first + 1000):
-                part = said[number * utterances // RECORDINGS : (number + 1) * utterances // RECORDINGS]
-                draft_memo(draft, start + timedelta(days=number * DAYS // RECORDINGS, hours=number % 10), part)
+            for number in range(first, min(first + 1000, recordings)):
+                part = said[number * utterances // recordings : (number + 1) * utterances // recordings]
+                draft_memo(draft, start + timedelta(days=number * DAYS // recordings, hours=number % 10), part)
     return len(pool) + len(NEEDLES)
 
 
 def measure_first(repo: Path) -> None:
     """Each query meets no index at all."""
-    some_id = re.findall(r"<!-- said (\w+)", (repo / "journal/2021-01-01.md").read_text())[0]
+    days = sorted(repo.glob("journal/2021-*.md"))
+    some_id = next(found for day in days for found in re.findall(r"<!-- said (\w+)", day.read_text()))
     run(repo, "search", "--help")
     for name, query in (QUERIES | {"--related": ["--related", some_id]}).items():
         shutil.rmtree(repo / ".ramble/search", ignore_errors=True)
@@ -139,14 +140,15 @@ def measure(index: Indexer, runs: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--utterances", type=int, default=100_000)
+    parser.add_argument("--recordings", type=int, default=36_000)
     parser.add_argument("--runs", type=int, default=5, help="of each query; with 0 it times only the first searches")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="make the repository here, or use the one that is")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         index = Indexer(load(repo=(options.keep or Path(scratch)) / "repo"), print)
         if not index.memory.exists:
-            distinct = make_repository(index.memory, options.utterances)
-            print(f"{options.utterances} utterances, {distinct} distinct, in {RECORDINGS} recordings")
+            distinct = make_repository(index.memory, options.utterances, options.recordings)
+            print(f"{options.utterances} utterances, {distinct} distinct, in {options.recordings} recordings")
         measure_first(index.memory.root)
         make_index(index)
         return 0 if not options.runs or measure(index, options.runs) else 1
