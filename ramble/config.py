@@ -11,9 +11,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from models import Policy
 from ramble.errors import RambleError, UsageError
 from ramble.memory import Memory
+from ramble.memory.scaffold import FORMAT
 from route import Phrases
 
-FORMAT = 1
 # A repository may come from another machine, so it cannot name a command, a server or a path.
 TRAVELLING = ("state_ceiling", "keep_discards", "language", "phrases")
 
@@ -127,8 +127,8 @@ def _travelling(path: Path) -> dict[str, Any]:
     written = values.pop("format", FORMAT)
     if not isinstance(written, int):
         raise UsageError(f"{path}: format cannot be {written!r}. It is a number without quotes, such as {FORMAT}.")
-    if written != FORMAT:
-        raise RambleError(f"{path} has format {written!r}, and this ramble reads format {FORMAT}. Upgrade ramble.")
+    if not 1 <= written <= FORMAT:
+        raise RambleError(f"{path} has format {written!r}, and this ramble reads up to {FORMAT}. Upgrade ramble.")
     for key in values.keys() & Settings.model_fields.keys() - set(TRAVELLING):
         raise UsageError(f"{path}: {key} is a setting of one machine. Move it to {config_path()}.")
     return _checked(values, str(path))

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 _ABSENT = {"private": "(off the record)", "held": "(perhaps off the record: `ramble review` shows it)"}
 
+_SHOWN = ("closed", "reopened", "rested")
+
 
 def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else one_line(character) or " " for character in text)
@@ -38,10 +40,10 @@ def describe_line(line: "Line") -> str:
 
 def describe_revision(revision: "Revision") -> list[str]:
     """What went where."""
-    shown = [change for change in revision.changes if change.kind in ("closed", "reopened", "pruned")]
+    shown = {(one.item, one.change): one.text for one in revision.own_events if one.change in _SHOWN}
     return [
         *map(describe_line, revision.lines),
-        *(f"  {change.item.id}  {change.kind:<7}  {change.item.text}" for change in shown),
+        *(f"  {item_id}  {change:<7}  {words}" for (item_id, change), words in shown.items()),
     ]
 
 

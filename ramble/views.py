@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ramble.memory import Item, Ledger, Line
+from ramble.memory import Item, Ledger, Line, Status
 
 
 def utterance_record(ledger: Ledger, line: Line) -> dict[str, Any]:
@@ -25,4 +25,10 @@ def utterance_record(ledger: Ledger, line: Line) -> dict[str, Any]:
 
 
 def item_record(item: Item) -> dict[str, Any]:
-    return {"id": item.id, "text": item.text, "since": item.since and item.since.isoformat(), "pinned": item.pinned}
+    return {
+        "id": item.id,
+        "text": item.text,
+        "since": item.since and item.since.isoformat(),
+        "pinned": item.pinned,
+        "resting": item.status is Status.RESTING,
+    }

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from capture import Fingerprint
-from ramble.memory import Action, Draft, Ledger, Line, Memory
+from ramble.memory import Action, Change, Draft, Event, Ledger, Line, Memory, Span
 from ramble.memory.fields import make_id
-from ramble.memory.transcript import path_for
+from ramble.memory.ledger import path_for
 
 SENTENCE_S = 3.0
 
@@ -24,8 +24,13 @@ def draft_memo(draft: Draft, at: datetime, sentences: Sequence[Sentence], kind: 
         text, fields = (sentence, {}) if isinstance(sentence, str) else sentence
         span = number * SENTENCE_S, (number + 1) * SENTENCE_S - 0.5
         fields = {"route": "journal", "by": "embedded", "confidence": 0.95} | fields
-        lines.append(Line(make_id(digest, number), *span, text=text, **fields))
-    return draft.revise(ledger, Action.FILED, lines, prune=True)
+        line_id = make_id(digest, number)
+        if closes := fields.pop("closes", None):
+            fields["events"] = (Event(Change.CLOSED, closes),)
+        elif fields["route"] == "state":
+            fields["events"] = (Event(Change.OPENED, line_id, (Span(line_id),)),)
+        lines.append(Line(line_id, *span, text=text, **fields))
+    return draft.revise(ledger, Action.FILED, lines, rest=True)
 
 
 def file_memo(memory: Memory, at: datetime | str, *sentences: Sentence, kind: str = "audio") -> Ledger:

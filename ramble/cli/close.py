@@ -11,7 +11,7 @@ def close(
     flags: Flags,
     note: Annotated[str, typer.Option(metavar="TEXT", help="Where things stand, for the next brief.")] = "",
 ) -> None:
-    """Close the day: record hand edits, prune, leave a handoff, commit and sync."""
+    """Close the day: record hand edits, clear ticked items, leave a handoff, commit and sync."""
     from ramble.filing import upkeep
     from ramble.memory import close as closing
     from ramble.memory import journal, sync
@@ -20,6 +20,8 @@ def close(
         closed = closing.close(memory, note)
         if closed.edited and not memory.commit_failure:
             say(f"Committed your edits to {', '.join(closed.edited)}.")
+        for revision in closed.by_hand:
+            say_revision(revision)
         if closed.ledger:
             say(f"Closed in {closed.ledger.day}: {journal.handoff(closed.ledger.revisions[-1])}")
             say_revision(closed.ledger.revisions[-1])

@@ -19,7 +19,7 @@ def log(flags: Flags, since: Since = None, json: Json = False) -> None:
                 for line in ledger.lines.values():
                     if line.route != "withdrawn":
                         say(describe_line(line))
-        if not memory.index.summaries:
+        if memory.index.is_empty:
             warn(f"Nothing has been filed in {memory.root}.")
         for summary in memory.index.damaged:
             warn(summary.problem)

@@ -38,15 +38,19 @@ class Flags:
     given: dict[str, str]
 
     def settings(self) -> "Settings":
-        """Every command asks for these before it starts, so this is where a `forget` that was killed is finished."""
+        """Every command asks for these first, so this is where a `sync` or `forget` that was killed is finished."""
         from ramble.config import load
 
         settings = load(**self.given)
+        memory = settings.memory()
         with contextlib.suppress(RambleError, OSError):  # A command that writes meets the same trouble, and says so.
-            if (memory := settings.memory()).forgetting():
+            if memory.sync_was_cut_short or memory.forgetting():
                 from ramble.privacy import forgetting
 
-                forgetting.finish(settings, memory, warn)
+                with memory.files.unless_busy(writing=True) as idle:
+                    if idle:
+                        memory.recover()
+                        forgetting.finish(settings, memory, warn)
         return settings
 
     @contextlib.contextmanager

@@ -1,10 +1,10 @@
 """Typed and dictated text: its sentences, and which of them an earlier version of the same note has filed."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 
 from capture import Recording, extends
 from ramble.filing import erased
@@ -38,17 +38,26 @@ class Notes:
 
     def __init__(self, memory: Memory, off_record: OffRecord) -> None:
         self._memory, self._off_record, self._phrases = memory, off_record, off_record.phrases
-        self._versions: dict[tuple[str, str], dict[str, _Version]] = defaultdict(dict)  # By note and recording.
-        self._filed: dict[tuple[str, str], list[Summary]] = defaultdict(list)  # By note.
-        for one in memory.index.summaries:
-            if one.kind == "text" and one.source != "typed":
-                self._filed[_note(one)].append(one)
-                ids, cut = set(one.ids.split()), len(one.contents) - 1
-                self._versions[_note(one)][one.id] = _Version(one.fingerprint.digest, ids, len(ids) - cut)
+        self._known: dict[tuple[str, str], dict[str, _Version]] = {}  # By note and recording.
+
+    def _filed(self, note: tuple[str, str]) -> list[Summary]:
+        return [one for one in self._memory.index.versions(note[1]) if one.folder == note[0]]
+
+    def _versions(self, note: tuple[str, str]) -> dict[str, _Version]:
+        if note not in self._known:
+            self._known[note] = {}
+            for one in self._filed(note):
+                ids, cut = set(one.ids.split()), len(one.fingerprints) - 1
+                self._known[note][one.id] = _Version(one.fingerprint.digest, ids, len(ids) - cut)
+        return self._known[note]
+
+    @cached_property
+    def _with_erasures(self) -> dict[tuple[str, str], list[Summary]]:
+        return {_note(one): self._filed(_note(one)) for one in self._memory.index.with_erasures() if one.note}
 
     def cut_short(self, recording: Recording) -> Ledger | None:
         """The last version of this note, if it was saved in mid-sentence and this one goes on from there."""
-        last = next(reversed(self._versions[_note(recording)].values()), None)
+        last = next(reversed(self._versions(_note(recording)).values()), None)
         summary = self._memory.index.find(last.digest) if last and recording.path else None
         if not summary or summary.status != "filed" or not extends(recording.text or "", summary.fingerprint):
             return None
@@ -64,7 +73,9 @@ class Notes:
         marked = self._sentences(recording)
         said = [corrected(utterance, vocabulary) for utterance, _ in marked]
         ids = line_ids(ledger.id, said)
-        returned, altered = erased.find(self._memory, self._filed if recording.path else {}, _note(recording), said)
+        returned, altered = erased.find(
+            self._memory, self._with_erasures if recording.path else {}, _note(recording), said
+        )
         covers = self._off_record.covers([one.text for one in said])
         for index in altered:
             if covers[index] is Cover.OPEN:
@@ -85,7 +96,7 @@ class Notes:
         withdrawn = [Line(one.id, 0, 0, LineRoute.WITHDRAWN, one.by) for one in _fragments(ledger, set(ids))]
         ledger = safely_named(ledger, said, [Cover.PRIVATE if at in returned else one for at, one in enumerate(covers)])
         # A note keeps its neutral name when the words that called for one have been edited out.
-        if not ledger.revisions and any(is_neutral(one.source) for one in self._filed.get(_note(recording), [])):
+        if not ledger.revisions and any(is_neutral(one.source) for one in self._filed(_note(recording))):
             ledger = replace(ledger, source=neutral(ledger.source))
         return Prepared(replace(work, ledger=ledger), withdrawn + lines, facts)
 
@@ -93,7 +104,7 @@ class Notes:
         self, work: Arrival, said: list[Utterance], whole_note: list[Line]
     ) -> tuple[list[Line], dict[str, str]]:
         """The lines that no version has, and the facts that tie them to the others."""
-        ledger, versions, facts = work.ledger, self._versions[_note(work.recording)], {}
+        ledger, versions, facts = work.ledger, self._versions(_note(work.recording)), {}
         ids, lines = line_ids(ledger.id, said), [line for line in whole_note if line.id not in ledger.lines]
         for other, version in versions.items():
             # Ids stand in for the words, which may have been forgotten or never kept.

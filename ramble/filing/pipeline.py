@@ -14,7 +14,7 @@ from ramble.filing.resources import Resources
 from ramble.filing.route import READ_AHEAD
 from ramble.filing.run import Run
 from ramble.filing.work import Filed, Released, Waiting, Work, new_work
-from ramble.memory import Ledger, Line, LineRoute
+from ramble.memory import Items, Ledger, Line, LineRoute
 from ramble.privacy import forgetting, held
 from transcribe import Transcript
 
@@ -76,7 +76,7 @@ class Pipeline(Resources):
             name = recording.path or recording.source
             raise RambleError(f"{name} changed while it was being filed. Nothing is lost; try again.")
         upkeep.expire_audio(self.settings, self.memory)
-        return Filed(self.memory.ledger(summary.path), tuple(problems))
+        return Filed(self.memory.ledger(summary.path), tuple(problems), Items(index).words)
 
     def file_held(self, ledger: Ledger, lines: Sequence[Line], route: LineRoute | None = None) -> Filed:
         """Files held lines, given with their words: to this route, or else where the router sends them."""
@@ -86,7 +86,7 @@ class Pipeline(Resources):
         report = self.process([Released(ledger, tuple(lines), route)])
         if not report.first:
             raise RambleError("Nothing was filed, and the words are still held. Try again.")
-        return Filed(self.memory.ledger(ledger.path), tuple(report.problems))
+        return Filed(self.memory.ledger(ledger.path), tuple(report.problems), Items(self.memory.index).words)
 
     def sources(self, paths: Sequence[Path]) -> Sequence[Path]:
         """These paths, or else the inbox. Neither is needed to route transcripts that are waiting."""

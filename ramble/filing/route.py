@@ -13,12 +13,13 @@ from ramble.filing.notes import Notes
 from ramble.filing.resources import Resources
 from ramble.filing.sitting import Sitting
 from ramble.filing.work import Arrival, Continuation, Prepared, Redo, Released, Waiting, Work
-from ramble.memory import Action, Draft, Item, Line, LineRoute
+from ramble.memory import Action, Change, Draft, Event, Item, Line, LineRoute, Span
 from ramble.memory.corrections import lessons
 from ramble.memory.ledger import BLANKED, OWNER, fingerprint_facts
 from route import (
     Correction,
     Cover,
+    Decision,
     Memo,
     OffRecord,
     Route,
@@ -34,6 +35,8 @@ from transcribe import Transcript, Utterance
 
 READ_AHEAD = 32  # Recordings.
 _SENTENCES_AHEAD = 250  # The models' caches must hold them all.
+
+RESTING_IN_REACH = 200  # How many resting items, the latest mentioned, speech can close or bring back.
 
 
 class Routing:
@@ -90,9 +93,9 @@ class Routing:
         if old is None:
             decided = lines = self._decide(work, read.lines, ahead)
         else:
-            candidates, split_from = supersede.candidates(work.ledger, old, read.lines, ahead.state)
+            candidates, split_from = supersede.candidates(old, read.lines, ahead.items)
             decided = self._decide(work, candidates, ahead)
-            lines = supersede.changed(work.ledger, decided, split_from, ahead.state)
+            lines = supersede.changed(work.ledger, decided, split_from, ahead.items)
         facts = {**read.facts, **self._routing_facts(work, decided), **_hearing_facts(work)}
         prepared = replace(read, lines=lines, facts=facts, routed=True)
         self._warn_of_surprises(prepared)
@@ -139,9 +142,10 @@ class Routing:
         wordless = [line for line in lines if not line.text and not line.doubtful]
         blank = {line.id for line in wordless if line.route in (LineRoute.FORGOTTEN, LineRoute.DISCARD)}
         asked = [line for line in lines if line.route == LineRoute.WAITING or line.id in blank]
-        items = [item for item in self._items(work, ahead) if item.id not in by_id]
+        items = [item for item in self._items(work, ahead) if item.spoken_in not in by_id]
         # A memo that arrives late cannot have finished what was opened, or said to be open, after it.
-        newer = {item.id for item in items if item.last_mentioned and item.last_mentioned > work.ledger.recorded_at}
+        spoken_at = work.ledger.recorded_at
+        settled = {one.id for one in items if not one.is_open or (one.last_mentioned or spoken_at) > spoken_at}
         memo = Memo(
             tuple(Said(line.id, line.text or BLANKED) for line in asked),
             tuple(Said(item.id, item.text) for item in items),
@@ -155,9 +159,7 @@ class Routing:
                     route=LineRoute(decision.route.value),
                     by=decision.by,
                     confidence=None if decision.confidence is None else round(decision.confidence, 2),
-                    closes=None if decision.closes in newer | blank else decision.closes,
-                    repeats=None if decision.repeats in blank else decision.repeats,
-                    leans=last_kept if decision.leans else None,
+                    events=_events(line, decision, last_kept, settled, blank),
                 )
             if decision.route is not Route.DISCARD:
                 last_kept = line.id
@@ -166,9 +168,8 @@ class Routing:
     def _items(self, work: Work, ahead: Draft) -> list[Item]:
         """What the recording may be talking about. One that arrives late may ask for what has been done since."""
         # A handwritten task has no date, and is most likely newer than a recording that was filed before.
-        live = [item for item in ahead.state.live if item.since or not isinstance(work, Redo)]
-        done = self._memory.closed_after(work.ledger.recorded_at)
-        return live + [item for item in done if not ahead.state.get(item.id)]
+        live = [item for item in ahead.items.live if item.since or not isinstance(work, Redo)]
+        return live + ahead.items.resting(RESTING_IN_REACH) + ahead.items.closed_after(work.ledger.recorded_at)
 
     def _routing_facts(self, work: Work, lines: Sequence[Line]) -> dict[str, str]:
         """Who decided, and which models stood in for the ones that were wanted, for `redo --fallbacks`."""
@@ -207,6 +208,20 @@ class Routing:
             charter=self._memory.files.read("CHARTER.md"),
             corrections=[Correction(line.text, Route(line.route)) for line in lessons(self._memory)],
         )
+
+
+def _events(
+    line: Line, decision: Decision, before: str | None, settled: set[str], blank: set[str]
+) -> tuple[Event, ...]:
+    """`before` is the last line that was kept. `settled` items cannot be closed, and `blank` lines are no items."""
+    if decision.closes and decision.closes not in settled and decision.closes not in blank:
+        return (Event(Change.CLOSED, decision.closes),)
+    if decision.repeats and decision.repeats not in blank:
+        return (Event(Change.MENTIONED, decision.repeats, (Span(line.id),)),)
+    if decision.route is Route.STATE:
+        spoken = [before, line.id] if decision.leans and before else [line.id]
+        return (Event(Change.OPENED, line.id, tuple(map(Span, spoken))),)
+    return ()
 
 
 def _hearing_facts(work: Work) -> dict[str, str]:

@@ -7,7 +7,6 @@ from ramble.filing.lines import safely_named, unrouted
 from ramble.filing.supersede import standing
 from ramble.filing.work import Prepared, Work
 from ramble.memory import Action, Draft, Ledger, Line, LineRoute, Memory
-from ramble.memory.corrections import reopening
 from ramble.memory.ledger import KEPT, ROUTES
 from route import Cover, OffRecord
 from route.commands import commands
@@ -15,12 +14,13 @@ from route.words import gist
 from transcribe import Transcript, Utterance
 
 GAP_S = 15 * 60  # A longer silence ends the sitting.
+_TAKE = "talk-"
 _UNFILED = (LineRoute.PRIVATE, LineRoute.HELD)
 
 
 def is_take(source: str) -> bool:
     """By its name, which it keeps when it is handed to an inbox."""
-    return source.startswith("talk-")
+    return source.startswith(_TAKE)
 
 
 def ends_private(lines: Iterable[Line]) -> bool:
@@ -38,7 +38,7 @@ def scratch_last_sentence(memory: Memory, draft: Draft, path: str) -> list[Line]
     if not lines or any(line.route not in KEPT for line in lines):
         return []
     gone = [Line(one.id, one.start_s, one.end_s, LineRoute.DISCARD, "command", one.text, one.heard) for one in lines]
-    draft.revise(take, Action.FIX, gone, [change for line in lines for change in reopening(draft, take, line)])
+    draft.revise(take, Action.FIX, gone)
     return lines
 
 
@@ -91,10 +91,10 @@ class Sitting:
         return any(said.kind == "scratch" for said in commands(first, self._off_record.phrases))
 
     def _take_before(self, ledger: Ledger) -> _Take | None:
-        start, summaries = ledger.recorded_at.timestamp(), self._memory.index.summaries
+        start, summaries = ledger.recorded_at.timestamp(), self._memory.index.last_before(ledger.recorded_at, _TAKE, 2)
         takes = [take for take in self._in_hand.values() if take.ledger.recorded_at <= ledger.recorded_at]
         takes = [take for take in reversed(takes) if take.ledger.id != ledger.id]
-        if filed := [one for one in summaries if is_take(one.source) and one.recorded <= start and one.id != ledger.id]:
+        if filed := [one for one in summaries if one.id != ledger.id]:
             last = self._memory.ledger(filed[-1].path)
             takes.append(_Take(last, float(last.fact("seconds") or 0), list(last.lines.values())))
         latest = max(takes, key=lambda take: take.ledger.recorded_at, default=None)

@@ -6,9 +6,8 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from ramble.filing.lines import unheld
-from ramble.memory import Ledger, Line, spans
+from ramble.memory import Change, Event, Items, Ledger, Line, Span, Status, spans
 from ramble.memory.ledger import MARKDOWN, OWNER, ROUTES, Action, LineRoute
-from ramble.memory.state import State
 from route import Cover
 
 
@@ -32,30 +31,29 @@ def resume_point(ledger: Ledger) -> tuple[float, list[Line], Cover]:
     return pause_before_s, [last], Cover.OPEN
 
 
-def candidates(
-    ledger: Ledger, old: Sequence[Line], new: Sequence[Line], state: State
-) -> tuple[list[Line], dict[str, str]]:
+def candidates(old: Sequence[Line], new: Sequence[Line], items: Items) -> tuple[list[Line], dict[str, str]]:
     """The lines to route in place of `old`. And for those that were split from a closed item's line, that item."""
     lines: list[Line] = []
     split_from: dict[str, str] = {}
     for olds, news in _same_speech(old, new):
-        chosen = _choose(olds, news, state)
+        chosen = _choose(olds, news, items)
         lines += chosen
-        if closed := [one.id for one in olds if ledger.has_opened(one.id) and not state.get(one.id)]:
-            split_from |= {line.id: closed[0] for line in chosen if line.id != closed[0]}
+        if closed := [item for line in olds for item in line.opens if items.get(item).status is Status.CLOSED]:
+            old_ids = {line.id for line in olds}
+            split_from |= {line.id: closed[0] for line in chosen if line.id not in old_ids}
     return lines, split_from
 
 
-def changed(ledger: Ledger, routed: Sequence[Line], split_from: dict[str, str], state: State) -> list[Line]:
+def changed(ledger: Ledger, routed: Sequence[Line], split_from: dict[str, str], items: Items) -> list[Line]:
     """Of the candidates, now routed, those that the ledger needs."""
     lines = []
     for line in routed:
-        if line.makes_item and line.id in split_from:
-            line = replace(line, repeats=split_from[line.id])
+        if line.opens and line.id in split_from:
+            line = replace(line, events=(Event(Change.MENTIONED, split_from[line.id], (Span(line.id),)),))
         before = ledger.lines.get(line.id)
         if before is None or before.route == LineRoute.WITHDRAWN:
             lines.append(line)
-        elif _differs(allowed := _respecting(before, line, state), before):
+        elif _differs(allowed := _respecting(before, line, items), before):
             lines.append(allowed)
     return lines
 
@@ -77,7 +75,7 @@ def last_filed(ledger: Ledger) -> list[Line]:
 def as_waiting(line: Line) -> Line:
     if not line.text or line.doubtful or line.by == MARKDOWN:
         return line
-    return replace(line, route=LineRoute.WAITING, closes=None, repeats=None, leans=None)
+    return replace(line, route=LineRoute.WAITING, events=())
 
 
 def _same_speech(old: Sequence[Line], new: Sequence[Line]) -> Iterable[tuple[list[Line], list[Line]]]:
@@ -88,20 +86,20 @@ def _same_speech(old: Sequence[Line], new: Sequence[Line]) -> Iterable[tuple[lis
     return spans.stretches((spans.core(line), side, line) for side, lines in enumerate((old, new)) for line in lines)
 
 
-def _choose(olds: list[Line], news: list[Line], state: State) -> list[Line]:
+def _choose(olds: list[Line], news: list[Line], items: Items) -> list[Line]:
     """What is to stand for one stretch of speech. A new line that stands for an old one takes its id."""
     if not olds:
         return news
     news = [line for line in news if not line.doubtful]
-    items = [line for line in olds if line.makes_item]
     secret = any(line.route in (LineRoute.PRIVATE, LineRoute.FORGOTTEN) for line in olds)
-    handled_by_owner = any(line.by == OWNER or ((item := state.get(line.id)) and item.owners) for line in olds)
-    # When sentences are cut differently, only one id can be handed on.
-    would_lose_an_id = len(olds) + len(news) > 2 and (handled_by_owner or len(items) > 1)
-    if not news or secret or would_lose_an_id or _words(olds) == _words(news):
+    cut_anew = len(olds) + len(news) > 2
+    # Joining a closed item to an open one would either bring the first back, or lose the second.
+    partly_closed = len({items.get(item).is_open for line in olds for item in line.opens}) > 1
+    ruled_on = partly_closed or any(_is_owners(line, items) for line in olds)
+    if not news or secret or (cut_anew and ruled_on) or list(map(_words, olds)) == list(map(_words, news)):
         return [as_waiting(line) for line in olds]
 
-    heir = (items or olds)[0]
+    heir = next((line for line in olds if line.opens), olds[0])
     public = [line for line in news if line.route not in (LineRoute.PRIVATE, LineRoute.HELD)]
     best = max(public, key=lambda line: SequenceMatcher(None, heir.text, line.text).ratio(), default=None)
     gone = [line for line in olds if line is not heir or best is None]
@@ -109,20 +107,24 @@ def _choose(olds: list[Line], news: list[Line], state: State) -> list[Line]:
     return withdrawn + [replace(line, id=heir.id) if line is best else line for line in news]
 
 
-def _words(lines: Sequence[Line]) -> list[str]:
+def _words(line: Line) -> list[str]:
     """Without punctuation, on which two hearings rarely agree, or any capital but those that the vocabulary gave."""
-    return [word for line in lines for word in re.findall(r"\w+", line.text if line.heard else line.text.lower())]
+    return re.findall(r"\w+", line.text if line.heard else line.text.lower())
 
 
-def _respecting(before: Line, line: Line, state: State) -> Line:
-    """The new line, less whatever would undo the owner's work or reopen an item."""
+def _is_owners(line: Line, items: Items) -> bool:
+    return line.by == OWNER or any(items.get(item).owners for item in line.opens)
+
+
+def _respecting(before: Line, line: Line, items: Items) -> Line:
+    """The new line, less whatever would undo the owner's work or open an item for what was only a mention."""
     if line.route not in ROUTES:
         return line
-    item = state.get(line.id)
-    if before.by == OWNER or (item and item.owners):
+    if _is_owners(before, items):
         return replace(before, text=line.text, heard=line.heard, start_s=line.start_s, end_s=line.end_s)
-    if line.route == before.route:
-        return replace(line, closes=before.closes or line.closes, repeats=before.repeats, leans=before.leans)
+    same_cut = abs(line.start_s - before.start_s) + abs(line.end_s - before.end_s) < 4 * spans.SLACK_S
+    if line.route == before.route and same_cut:
+        return replace(line, events=before.events or line.events)
     return line
 
 

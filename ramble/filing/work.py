@@ -1,13 +1,13 @@
 """What passes from step to step: Work is found and heard, routing makes it Prepared, and writing makes it Filed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from capture import Recording
 from ramble.memory import Action, Ledger, Line, LineRoute, Revision, names
 from ramble.memory.index import Summary
-from ramble.memory.transcript import path_for
+from ramble.memory.ledger import path_for
 from transcribe import Transcript
 
 
@@ -89,10 +89,11 @@ class Prepared:
 class Filed:
     ledger: Ledger
     problems: tuple[str, ...] = ()  # Such as a failed commit. Each has been said already.
+    words_of: Callable[[str], str] = field(default=lambda _: "", compare=False)  # An item, by its id.
 
     @property
     def revision(self) -> Revision:
-        return self.ledger.revisions[-1]
+        return self.ledger.revisions[-1].with_words(self.words_of)
 
 
 def new_work(recording: Recording, relatives: Iterable[Summary] = ()) -> NewAudio | NewText:

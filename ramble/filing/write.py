@@ -8,6 +8,7 @@ from ramble.filing.resources import Resources
 from ramble.filing.sitting import scratch_last_sentence
 from ramble.filing.work import Arrival, Filed, Prepared, Redo, Work
 from ramble.memory import Action, Draft, Ledger, LineRoute
+from ramble.memory.ledger import new_note
 from ramble.memory.names import is_neutral
 from ramble.privacy import audio_copies, forgetting, held
 
@@ -30,8 +31,8 @@ class Writer:
             return
         if prepared.routed:
             if self.batch and self.batch[-1].work.ledger.day != prepared.work.ledger.day:
-                self.ahead.prune()
-            self._revise(self.ahead, prepared, prune=False)
+                self.ahead.revise(new_note(Action.CLOSE), Action.CLOSE, rest=True)
+            self._revise(self.ahead, prepared, rest=False)
         self.batch.append(prepared)
 
     def write(self) -> list[tuple[Work, Filed | None]]:
@@ -63,12 +64,12 @@ class Writer:
         """Returns what each came to, by its `id()`."""
         filed = {}
         for prepared, following in zip_longest(batch, batch[1:]):
-            # Pruned once a day, so that a backlog leaves one line of bookkeeping in each day's journal.
+            # The ceiling applies once a day, so that a backlog leaves little bookkeeping in each day's journal.
             day_ends = following is None or following.work.ledger.day != prepared.work.ledger.day
-            filed[id(prepared)] = Filed(self._revise(draft, prepared, prune=day_ends and prepared.routed))
+            filed[id(prepared)] = Filed(self._revise(draft, prepared, rest=day_ends and prepared.routed))
         return filed
 
-    def _revise(self, draft: Draft, prepared: Prepared, prune: bool) -> Ledger:
+    def _revise(self, draft: Draft, prepared: Prepared, rest: bool) -> Ledger:
         work, ledger, facts = prepared.work, prepared.work.ledger, prepared.facts
         warnings = work.transcript.warnings if work.transcript else ()
         if prepared.scratches:
@@ -78,14 +79,14 @@ class Writer:
         if not ledger.revisions:  # The facts of a first revision go in the front matter.
             ledger, facts = replace(ledger, facts={**ledger.facts, **facts}), {}
         action = work.action if prepared.routed else Action.HEARD
-        return draft.revise(ledger, action, prepared.lines, facts=facts, warnings=warnings, prune=prune)
+        return draft.revise(ledger, action, prepared.lines, facts=facts, warnings=warnings, rest=rest)
 
     def _still_wanted(self, work: Work) -> bool:
         """With the lock held: whether the repository is still as it was when the work was found."""
         index, ledger = self._memory.index, work.ledger
         summary = index.find(ledger.fingerprint.digest)
         if ledger.revisions:
-            return bool(summary and summary.revisions) and self._memory.ledger(ledger.path) == ledger
+            return index.ledger(ledger.path) == ledger
         if isinstance(work, Arrival) and work.recording.path:
             relatives = {one.id for one in index.alike(ledger.fingerprint)}
             if relatives - work.relatives - self._written:

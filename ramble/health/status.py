@@ -11,8 +11,9 @@ from ramble.filing.run_record import LAST_RUN
 from ramble.filing.watch import WatcherState, watcher_state
 from ramble.memory import Memory
 from ramble.memory.git import GitError
-from ramble.memory.store import STATE, NotWritable
-from ramble.memory.transcript import path_for
+from ramble.memory.ledger import path_for
+from ramble.memory.state import STATE
+from ramble.memory.store import NotWritable
 from ramble.privacy import held
 from ramble.talk.session import takes_folder
 from ramble.text import count
@@ -40,7 +41,7 @@ class Status:
 def gather(settings: Settings) -> Status:
     memory = settings.memory()
     run, sync, backup = map(memory.files.recall, (LAST_RUN, "last-sync", "last-backup"))
-    watcher = watcher_state(memory)
+    watcher, unfinished = watcher_state(memory), _unfinished(memory)
     arrived, failed = Finder(memory, settings.archive).survey(settings.inbox)
     waiting = [summary.path for summary in memory.index.having("waiting")]
 
@@ -57,7 +58,7 @@ def gather(settings: Settings) -> Status:
     for take in Take.left_behind(takes_folder(settings)):
         take.close()
         attention.append(f"The take {take.path} is safe but not filed. The next `ramble talk` files it.")
-    attention += _unfinished(memory) + _failures(run=run, sync=sync, backup=backup)
+    attention += unfinished + _failures(run=run, sync=sync, backup=backup)
 
     return Status(
         repo=str(memory.root),
@@ -82,14 +83,16 @@ def _clause(cause: str) -> str:
 
 
 def _unfinished(memory: Memory) -> list[str]:
-    """Looked at under the lock, so that a filing in progress is not taken for a broken one."""
+    """A filing in progress would look like a broken one, so while there is one only the files are looked at."""
     if not (memory.exists or (memory.root / ".git").exists()):
         return []
-    with memory.locked():
+    with memory.files.unless_busy() as idle:
         memory.index.refresh()
         problems = [summary.problem for summary in memory.index.damaged]
         if memory.exists and not (memory.root / STATE).exists():
-            problems.append(f"{STATE} is missing. `ramble close` or the next filing restores it as last committed.")
+            problems.append(f"{STATE} is missing. `ramble run` restores it.")
+        if not idle:
+            return problems
         try:
             memory.require_writable()
             if memory.index.having("pending") or memory.git.uncommitted():

@@ -1,34 +1,18 @@
 """The owner's corrections. Each is a revision that supersedes; nothing written earlier is touched."""
 
-import hashlib
 from dataclasses import replace
-from datetime import datetime
 
-from capture import Fingerprint
 from ramble.errors import RambleError
 from ramble.memory import lookup
-from ramble.memory.draft import Draft, mention
-from ramble.memory.ledger import OWNER, ROUTES, Action, Change, Ledger, Line, LineRoute, Revision
-from ramble.memory.state import Item, State
+from ramble.memory.draft import Draft, now
+from ramble.memory.events import Change, Event, Item, Span, Status
+from ramble.memory.items import Items
+from ramble.memory.ledger import OWNER, ROUTES, Action, Ledger, Line, LineRoute, Revision, new_note
 from ramble.memory.store import Memory
-from ramble.memory.transcript import path_for
 
 LESSONS = 500  # The latest so many corrections teach the routers.
-_NOT_UNDONE = (Action.HEARD, Action.UNDO, Action.CLOSE, Action.SYNC)
-
-
-def new_note(source: str) -> Ledger:
-    """A ledger for what the owner does without a recording, so that it is journalled, replayed and undone alike."""
-    now = datetime.now().astimezone()
-    digest = hashlib.sha256(f"{source} {now.isoformat()}".encode()).hexdigest()
-    now = now.replace(microsecond=0)
-    return Ledger(path_for(now, digest), "note", source, Fingerprint(digest, digest[:16], 0, digest[:16]), now, "clock")
-
-
-def reopening(draft: Draft, ledger: Ledger, line: Line) -> list[Change]:
-    """What brings back the item that a line closed."""
-    closed = [c.item for r in ledger.revisions for c in r.changes if c.kind == "closed" and c.item.id == line.closes]
-    return [Change("reopened", item) for item in closed[-1:] if not draft.state.get(item.id)]
+STALE_DAYS = 14
+_NOT_UNDONE = (Action.HEARD, Action.UNDO, Action.CLOSE, Action.SYNC, Action.EDITS, Action.MIGRATE)
 
 
 def fix(memory: Memory, utterance_id: str, route: LineRoute, *, confirm: bool = False) -> Ledger:
@@ -39,111 +23,106 @@ def fix(memory: Memory, utterance_id: str, route: LineRoute, *, confirm: bool = 
             raise RambleError(f"{old.id} is {old.route}, so it has no route to correct.")
         if not old.text and route != LineRoute.DISCARD:
             raise RambleError(f"The words of {old.id} were not kept. Give them to `ramble add` instead.")
-        line = replace(
-            old, route=route, by=OWNER, confidence=None, doubtful=old.doubtful and route == LineRoute.DISCARD
-        )
-        changes = []
-        if not confirm:
-            line = replace(line, closes=None, repeats=None)
-            changes += reopening(draft, ledger, old)
-            was_item = ledger.has_opened(line.id) or any(task.item.id == line.id for task in draft.state.tasks)
-            if line.makes_item and was_item and not draft.state.get(line.id):
-                changes.append(Change("reopened", Item(line.id, line.text, ledger.recorded_at, _now())))
-            elif line.makes_item and not was_item and len(draft.state.live) >= memory.ceiling:
-                # Counted as mentioned today, or the next filing would move it out again.
-                changes.append(Change("opened", Item(line.id, "", ledger.recorded_at, _now())))
-        return draft.revise(ledger, Action.FIX, [line], changes)
+        doubtful = old.doubtful and route == LineRoute.DISCARD
+        line = replace(old, route=route, by=OWNER, confidence=None, doubtful=doubtful)
+        if confirm:
+            return draft.revise(ledger, Action.FIX, [line])
+        line = replace(line, events=_openings(old) if route == LineRoute.STATE else ())
+        events = [event for item_id in line.opens for event in _onto_the_list(draft, item_id, memory.ceiling)]
+        return draft.revise(ledger, Action.FIX, [line], events)
 
 
 def done(memory: Memory, wanted: str) -> Ledger:
     with memory.writing() as draft:
-        return draft.revise(
-            new_note("done"), Action.DONE, changes=[Change("closed", lookup.item(draft.state.live, wanted))]
-        )
+        return _note(draft, Action.DONE, Event(Change.CLOSED, _open_item(draft, wanted).id))
 
 
 def pin(memory: Memory, wanted: str, pinned: bool) -> Item:
     with memory.writing() as draft:
-        item = lookup.item(draft.state.live, wanted)
+        item = _open_item(draft, wanted)
         if item.since and item.pinned != pinned:
-            draft.revise(
-                new_note("pin"), Action.PIN, changes=[Change("pinned" if pinned else "unpinned", Item(item.id, ""))]
-            )
+            _note(draft, Action.PIN, Event(Change.PINNED if pinned else Change.UNPINNED, item.id))
         return item
 
 
 def keep(memory: Memory, wanted: str) -> None:
-    """Counts an item as mentioned today."""
+    """Counts an item as mentioned today, which brings back one that rests."""
     with memory.writing() as draft:
-        if changes := mention(lookup.item(draft.state.live, wanted), _now()):
-            draft.revise(new_note("keep"), Action.KEEP, changes=changes)
+        item = _open_item(draft, wanted)
+        if item.status is Status.RESTING or (item.last_mentioned and item.last_mentioned < now()):
+            _note(draft, Action.KEEP, Event(Change.MENTIONED, item.id))
 
 
 def undo(memory: Memory, recording: str | None = None) -> Ledger:
-    """Takes back the latest filing or correction that still stands, of all or of one recording."""
+    """Takes back the last filing or correction that still stands: this machine's, or that of one recording."""
     with memory.writing() as draft:
-        ledger, revision = _latest(memory, recording)
+        ledger, revision = _last_of(lookup.recording(memory, recording)) if recording else _last_made(memory)
         if revision.action == Action.FORGET:
             raise RambleError("The last change was `forget`, which cannot be undone. `undo RECORDING` goes past it.")
-        before = {line.id: line for line in ledger.before(revision).values() if line.route != LineRoute.HELD}
-        lines = [
-            before.get(line.id) or replace(line, route=LineRoute.WITHDRAWN, closes=None, repeats=None)
-            for line in revision.lines
-            if line.route not in (LineRoute.PRIVATE, LineRoute.HELD)
-            and ledger.lines[line.id].route != LineRoute.FORGOTTEN
-        ]
-        changes = [back for change in reversed(revision.changes) for back in _inverse(change, revision, draft)]
-        return draft.revise(ledger, Action.UNDO, lines, changes, facts={"undoes": revision.id}, derive=False)
+        before, lines = ledger.before(revision), []
+        for line in revision.lines:
+            standing, earlier = ledger.lines[line.id], before.get(line.id)
+            if standing.route == LineRoute.FORGOTTEN:
+                lines += [replace(standing, events=())] if standing.closes and not earlier else []
+            elif earlier and earlier.route != LineRoute.HELD:
+                lines.append(earlier.opened_afresh())
+            elif line.route not in (LineRoute.PRIVATE, LineRoute.HELD):
+                lines.append(line.withdrawn())
+        return draft.revise(ledger, Action.UNDO, lines, facts={"undoes": revision.id})
 
 
 def lessons(memory: Memory) -> list[Line]:
     """The utterances whose route the owner chose, oldest first."""
-    corrected = sorted((one for one in memory.index.summaries if one.corrected), key=lambda one: one.revisions[-1][0])
-    ledgers = [memory.ledger(summary.path) for summary in corrected[-LESSONS:]]
+    ledgers = [memory.ledger(summary.path) for summary in memory.index.corrected(LESSONS)]
     return [line for ledger in ledgers for line in ledger.utterances if line.by == OWNER and line.text][-LESSONS:]
 
 
-def stale(state: State, days: int = 14) -> list[Item]:
-    """The items unmentioned for that long, longest first."""
-    dated = [(item.last_mentioned, item) for item in state.live if item.last_mentioned and not item.pinned]
-    return [item for mentioned, item in sorted(dated, key=lambda pair: pair[0]) if (_now() - mentioned).days >= days]
-
-
-def _now() -> datetime:
-    return datetime.now().astimezone().replace(microsecond=0)
-
-
-def _latest(memory: Memory, recording: str | None) -> tuple[Ledger, Revision]:
-    only = recording and lookup.recording(memory, recording).path
-    standing = [
-        (at, summary.path, revision_id)
-        for summary in memory.index.summaries
-        if only in (None, summary.path)
-        for at, revision_id, action, _ in summary.revisions
-        if action not in _NOT_UNDONE and not (only and action == Action.FORGET)
-        if all(revision_id != undoes for *_, undoes in summary.revisions)
+def awaiting_a_ruling(items: Items, most_resting: int) -> list[Item]:
+    """The items that last went to rest; then the live ones that have long gone unmentioned, longest first."""
+    quiet = [
+        item
+        for item in items.live
+        if item.last_mentioned and not item.pinned and (now() - item.last_mentioned).days >= STALE_DAYS
     ]
-    if not standing:
-        raise RambleError("There is nothing to undo.")
-    _, path, revision_id = max(standing)
-    ledger = memory.ledger(path)
-    return ledger, next(revision for revision in ledger.revisions if revision.id == revision_id)
+    return [*items.resting(most_resting), *sorted(quiet, key=lambda item: (item.last_mentioned, item.age))]
 
 
-def _inverse(change: Change, revision: Revision, draft: Draft) -> list[Change]:
-    item, live = change.item, draft.state.get(change.item.id)
-    if change.kind in ("closed", "pruned"):
-        # One that the same filing opened is withdrawn with it.
-        own = any(other.kind == "opened" and other.item.id == item.id for other in revision.changes)
-        return [] if live or own else [Change("reopened", item)]
-    if change.kind == "removed":
-        return [Change("opened", item)]
-    if not live:
+def _openings(line: Line) -> tuple[Event, ...]:
+    """Those that it has, or else one of all its words."""
+    own = tuple(event for event in line.events if event.change is Change.OPENED)
+    return own or (Event(Change.OPENED, line.id, (Span(line.id),)),)
+
+
+def _onto_the_list(draft: Draft, item_id: str, ceiling: int) -> list[Event]:
+    """On a full list it counts as mentioned today, or the next filing would send it to rest."""
+    item = draft.items.get(item_id)
+    if item.status is Status.LIVE:
         return []
-    if change.kind in ("opened", "reopened"):
-        return [Change("removed" if change.kind == "opened" else "closed", live)]
-    if change.kind == "mentioned":
-        return [Change("mentioned", replace(item, since=item.mentioned, mentioned=item.since))]
-    if change.kind == "reworded":
-        return [change]  # It takes the words of the line, which are the earlier ones again.
-    return [Change("unpinned" if change.kind == "pinned" else "pinned", item)]
+    # A line that opens the item again is enough to put back one that an earlier `fix` withdrew.
+    closed = item.ending and (item.spans or item.ending.change is not Change.WITHDRAWN)
+    events = [Event(Change.REOPENED, item_id)] if closed else []
+    if item.status is not Status.UNKNOWN or len(draft.items.live) >= ceiling:
+        events.append(Event(Change.MENTIONED, item_id, at=now()))
+    return events
+
+
+def _open_item(draft: Draft, wanted: str) -> Item:
+    return lookup.item(draft.items.live, wanted, draft.items.resting)
+
+
+def _note(draft: Draft, action: Action, event: Event) -> Ledger:
+    return draft.revise(new_note(action), action, events=[event])
+
+
+def _last_made(memory: Memory) -> tuple[Ledger, Revision]:
+    if not (step := memory.index.last_made(memory.git.machine, but=_NOT_UNDONE)):
+        raise RambleError("There is nothing to undo. For what another machine filed, name the recording.")
+    ledger = memory.ledger(step.path)
+    return ledger, next(revision for revision in ledger.revisions if revision.id == step.id)
+
+
+def _last_of(ledger: Ledger) -> tuple[Ledger, Revision]:
+    for revision in reversed(ledger.revisions):
+        if revision.action not in (*_NOT_UNDONE, Action.FORGET) and revision.id not in ledger.undone_ids:
+            return ledger, revision
+    raise RambleError("There is nothing to undo.")

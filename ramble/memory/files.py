@@ -1,12 +1,13 @@
 """Reading and replacing the repository's files, so that a crash leaves the old content or the new."""
 
 import contextlib
+import fcntl
 import json
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,47 @@ class Files:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.is_locked = False
+        # What `git status` said since the lock was taken, with what has been written since. Asking is slow.
+        self.changes: dict[str, str] | None = None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """One writer for each clone. The lock is on the folder itself, so deleting `.ramble` cannot break it."""
+        if self.is_locked:
+            yield
+            return
+        if self.root.is_file():
+            raise RambleError(f"{self.root} cannot be a repository, because it is not a folder.")
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            with self._lock(fcntl.LOCK_EX):
+                yield
+        except OSError as error:
+            raise RambleError(
+                f"Cannot write {error.filename or self.root}: {error.strerror}. "
+                "Nothing already filed is lost, and recordings stay where they are. Put that right, then try again."
+            ) from error
+
+    @contextlib.contextmanager
+    def unless_busy(self, *, writing: bool = False) -> Iterator[bool]:
+        """For a command that must not wait: takes the lock if it is free, and tells whether it was."""
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(BlockingIOError):
+                if not self.is_locked:
+                    stack.enter_context(self._lock(fcntl.LOCK_NB | (fcntl.LOCK_EX if writing else fcntl.LOCK_SH)))
+            yield self.is_locked
+
+    @contextlib.contextmanager
+    def _lock(self, kind: int) -> Iterator[None]:
+        folder = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, kind)
+            self.is_locked, self.changes = True, None
+            yield
+        finally:
+            self.is_locked = False
+            os.close(folder)
 
     def read(self, name: str) -> str:
         """Every character, a BOM and carriage returns too. A missing file is empty."""
@@ -79,6 +121,8 @@ class Files:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 if self.read(name) == old:
                     temporary.replace(target)
+                    if self.changes is not None:
+                        self.changes.setdefault(name, " M")
                     return flush(target.parent)
             finally:
                 temporary.unlink(missing_ok=True)

@@ -1,11 +1,13 @@
 """Forgetting, in the repository's files: the one exception to appending."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ramble.errors import RambleError
 from ramble.memory import journal, lookup, names, passages
-from ramble.memory.ledger import BLANKED, OWNER, Action, Ledger, Line, LineRoute
+from ramble.memory.events import Change, Event
+from ramble.memory.items import Items
+from ramble.memory.ledger import BLANKED, Action, Ledger, Line, LineRoute
 from ramble.memory.scrub import Secret
 from ramble.memory.store import Memory
 from ramble.text import escape
@@ -29,11 +31,18 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
             ]
             for version in _versions(memory, ledger):
                 going = (lines + replaced if version.path == ledger.path else []) + _cut_off(version, secret)
-                gone = {line.id: Line(line.id, line.start_s, line.end_s, LineRoute.FORGOTTEN, OWNER) for line in going}
+                gone = {line.id: _forgotten(version.lines[line.id], draft.items) for line in going}
                 if gone:
                     memory.note_forgetting(version.path)
                     draft.revise(version, Action.FORGET, list(gone.values()))
         return Forgotten(memory.ledger(ledger.path), lines, _places(memory, secret))
+
+
+def _forgotten(line: Line, items: Items) -> Line:
+    """An item may have taken its words from a mention, when the filing that opened it was undone. It goes too."""
+    mentioned = [items.get(event.item) for event in line.events if event.change is Change.MENTIONED]
+    going = [Event(Change.WITHDRAWN, item.id) for item in mentioned if item.spoken_in == line.id]
+    return replace(line.forgotten(), events=(*going,))
 
 
 def _find(memory: Memory, wanted: str) -> tuple[Ledger, list[Line]]:
@@ -54,9 +63,8 @@ def _versions(memory: Memory, ledger: Ledger) -> list[Ledger]:
     """The recording, and the others that were filed from the same note."""
     if ledger.kind != "text" or ledger.source == "typed":
         return [ledger]
-    note = ledger.facts.get("folder", ""), names.note_key(ledger.source)
-    filed = memory.index.having("filed")
-    return [memory.ledger(one.path) for one in filed if (one.folder, names.note_key(one.source)) == note]
+    found, folder = memory.index.versions(names.note_key(ledger.source)), ledger.facts.get("folder", "")
+    return [memory.ledger(one.path) for one in found if one.status == "filed" and one.folder == folder]
 
 
 def _cut_off(version: Ledger, secret: Secret) -> list[Line]:

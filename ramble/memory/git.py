@@ -7,14 +7,17 @@ import re
 import shutil
 import subprocess
 import time
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from ramble.errors import RambleError
+from ramble.memory.fields import make_id
 from ramble.memory.files import Files
 from ramble.memory.ledger import BLANKED
 
@@ -22,6 +25,7 @@ TRAILER = "Ramble"
 TIMEOUT_S = 120
 SLOW_S = 3600  # For going through all of history.
 RUNNING = "ramble-running"
+_MACHINE = "ramble-machine"
 # What only ramble adds to a file. A hand edit alone is its owner's to commit.
 _OWN_WRITING = re.compile(rf"<!-- (?:entry|filed) \w+|{re.escape(BLANKED)}")
 # Set when ramble runs from a git hook, where they would point git at another repository.
@@ -135,6 +139,16 @@ class Git:
             shutil.rmtree(aside, ignore_errors=True)
             self.call("init", "--quiet", "--initial-branch=main", str(aside))
             (aside / ".git").rename(self.root / ".git")
+        with contextlib.suppress(GitError):
+            if not self.machine:
+                (self.folder / _MACHINE).write_text(make_id(uuid.uuid4())[:4])
+
+    @property
+    def machine(self) -> str:
+        """A few letters by which this clone knows its own revisions. It has none until its first write."""
+        with contextlib.suppress(GitError, OSError):
+            return (self.folder / _MACHINE).read_text().strip()
+        return ""
 
     def read(self, files: Sequence[tuple[str, str]]) -> list[str]:
         """The contents of blobs, each given by its name and its path. One that does not exist is empty."""
@@ -174,13 +188,36 @@ class Git:
         listed = self.ask("check-ignore", "-z", "--no-index", "--stdin", stdin="\0".join(paths))
         return set((listed or "").split("\0")[:-1])
 
-    def changed(self, *paths: str) -> list[str]:
-        """The files under these paths that are new, or differ from the last commit. None is ignored."""
-        base = self.ask("rev-parse", "--verify", "HEAD") or self.call("hash-object", "-t", "tree", "--stdin").strip()
-        listed = self.call("diff", "-z", "--name-only", "--no-renames", "--diff-filter=AM", base, "--", *paths)
-        listed += self.call("ls-files", "-z", "--others", "--exclude-standard", "--", *paths, ":!*/.*")
-        names = listed.split("\0")[:-1]
+    def changed(self, *patterns: str) -> list[str]:
+        """The files of the journal that match, and are new or differ from the last commit. None is ignored."""
+        names = [
+            name
+            for name, code in self._status().items()
+            if code != "!!" and "/." not in name and (self.root / name).is_file()
+            if any(fnmatchcase(name, pattern) or name.startswith(f"{pattern}/") for pattern in patterns)
+        ]
         return sorted(set(names) - self.ignored(names)) if names else []
+
+    def differences(self, folder: str) -> tuple[str | None, list[str]]:
+        """The last commit, and the files or folders in this one that may not be as it has them."""
+        names = sorted(name.rstrip("/") for name in self._status() if name.startswith(f"{folder}/"))
+        return self.ask("rev-parse", "--verify", "HEAD"), names
+
+    def between(self, old: str | None, new: str | None, folder: str) -> list[str]:
+        """The files in a folder that differ between two commits; or the folder, if git cannot say."""
+        if old == new:
+            return []
+        listed = self.ask("diff-tree", "-r", "-z", "--name-only", old, new, "--", folder) if old and new else None
+        return [folder] if listed is None else listed.split("\0")[:-1]
+
+    def _status(self) -> dict[str, str]:
+        """By path, the two letters of `git status`, for ramble's own files."""
+        files = self._files
+        if files.changes is None or not files.is_locked:
+            options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
+            rows = self.call("status", *options, "--", "state.md", "journal", "transcripts").split("\0")[:-1]
+            files.changes = {row[3:]: row[:2] for row in rows}
+        return files.changes
 
     def on_disk(self, name: str) -> str:
         """A file as `read` would give it, whatever its encoding. A missing one is empty."""
@@ -294,6 +331,8 @@ class Git:
         except GitError:
             self.clear_up()  # A git that was killed on its own.
             raise
+        finally:
+            self._files.changes = None
         marker.unlink()
 
     def clear_up(self) -> None:
@@ -315,7 +354,8 @@ class Git:
 
     @cached_property
     def folder(self) -> Path:
-        return Path(self.call("rev-parse", "--absolute-git-dir").strip())
+        usual = self.root / ".git"
+        return usual if (usual / "HEAD").is_file() else Path(self.call("rev-parse", "--absolute-git-dir").strip())
 
     @cached_property
     def shared_folder(self) -> Path:

@@ -1,16 +1,17 @@
 """The journal: one entry for each revision that has something to tell, made from the ledger alone."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from ramble.memory.events import Change
 from ramble.memory.fields import ID
 from ramble.memory.files import appended
 from ramble.memory.ledger import KEPT, Action, Ledger, Line, Revision
-from ramble.text import clock, count, escape
+from ramble.text import clock, count, escape, unescape
 
 ENTRY = re.compile(rf"^.*\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
 MARK = re.compile(rf"<!--\s+(?P<mark>[a-z]+)(?P<ids>(?:\s+{ID})+)\s+-->")
@@ -20,10 +21,12 @@ LABELS = {
     "repeated": "Still open",
     "closed": "Closed",
     "reopened": "Reopened",
-    "pruned": "Moved here from state.md, to keep it short",
+    "rested": "Resting, to keep state.md short",
+    "pruned": "Moved here from state.md, to keep it short",  # Format 1.
     "withdrawn": "Withdrawn from above",
     "handoff": "Handoff, as counted by ramble",
 }
+_ABOUT_AN_ITEM = (Change.CLOSED, Change.REOPENED, Change.RESTED)
 PARAGRAPH_PAUSE_S = 3.0
 PARAGRAPH_CHARACTERS = 700
 
@@ -35,12 +38,17 @@ _WHY = {
     Action.FORGET: "forgotten",
     Action.CLOSE: "day closed",
     Action.SYNC: "merged",
+    Action.EDITS: "edited by hand",
+    Action.MIGRATE: "edited by hand",
 }
 
 
 @dataclass(frozen=True)
 class Row:
-    """A paragraph (mark "said") or a list line, and the words that it holds under each id."""
+    """A paragraph (mark "said") or a list line, and the words that it holds under each id.
+
+    A row about an item has no words when it is made from a stored revision, which holds no copy of them.
+    """
 
     mark: str
     parts: list[tuple[str, str]]
@@ -61,23 +69,25 @@ def rows(revision: Revision, before: Mapping[str, Line]) -> list[Row]:
     gone = [before[line.id] for line in changed if line.id in before and before[line.id].route in KEPT]
     found = [Row("withdrawn", [(line.id, _where(line, before)) for line in gone])] if gone else []
 
-    opened = {change.item.id for change in revision.changes if change.kind == "opened"}
-    leaned_on = {(line.leans, line.id) for line in changed}
+    events = revision.own_events
+    opened = {event.item for event in events if event.change is Change.OPENED}
+    leaned_on = {(line.leans, item_id) for line in changed for item_id in line.opens}
     previous = None
     for line in changed:
         if line.route not in KEPT:
             continue
         again = line.repeats and (line.id, line.repeats) not in leaned_on
-        mark = "opened" if line.id in opened else "repeated" if again else "said"
+        mark = "opened" if opened.intersection(line.opens) else "repeated" if again else "said"
         if mark == "said" and previous and _runs_on(found[-1], line.start_s - previous.end_s):
             found[-1].parts.append((line.id, line.text))
         else:
             found.append(Row(mark, [(line.id, line.text)]))
         previous = line
 
-    for kind in ("closed", "reopened"):
-        found += [Row(kind, [(c.item.id, c.item.text)]) for c in revision.changes if c.kind == kind]
-    pruned = [(change.item.id, change.item.text) for change in revision.changes if change.kind == "pruned"]
+    for change in _ABOUT_AN_ITEM:
+        items = {event.item: event.text for event in events if event.change is change}
+        found += [Row(str(change), [item]) for item in items.items()]
+    pruned = [(event.item, event.text) for event in events if event.change is Change.PRUNED]
     found += [Row("pruned", pruned)] if pruned else []
     return [*found, Row("handoff", [(revision.id, handoff(revision))])] if revision.action == Action.CLOSE else found
 
@@ -102,10 +112,10 @@ def _where(line: Line, lines: Mapping[str, Line]) -> str:
     return f"the words at {clock(line.start_s)}" if line.end_s else f"sentence {list(lines).index(line.id) + 1}"
 
 
-def write_entry(ledger: Ledger, revision: Revision) -> str:
-    """Empty when the revision has nothing for the journal."""
+def write_entry(ledger: Ledger, revision: Revision, words_of: Callable[[str], str]) -> str:
+    """Empty when the revision has nothing for the journal. `words_of` gives an item's words."""
     body, last = "", "said"
-    for row in rows(revision, ledger.before(revision)):
+    for row in rows(revision.with_words(words_of), ledger.before(revision)):
         words = (" " if row.mark == "said" else " · ").join(escape(text) for _, text in row.parts)
         label = "" if row.mark == "said" else f"- {LABELS[row.mark]}: "
         gap = "\n" if "said" in (last, row.mark) else ""
@@ -116,6 +126,15 @@ def write_entry(ledger: Ledger, revision: Revision) -> str:
     why = f", {_WHY[revision.action]}" if revision.action in _WHY else ""
     when = f" on {revision.at.date()}" if why and revision.at.date() != ledger.recorded_at.date() else ""
     return f"## [{ledger.recorded_at:%H:%M}](../{ledger.path}){why}{when} <!-- entry {revision.id} -->\n{body}"
+
+
+def words_told(text: str, entry_id: str) -> Callable[[str], str]:
+    """By id, the words that an entry of this day gave for an item."""
+    body = next((text[one.start : one.end] for one in entries(text) if one.id == entry_id), "")
+    labels = "|".join(re.escape(LABELS[change]) for change in _ABOUT_AN_ITEM)
+    told = re.findall(rf"^- (?:{labels}): ([^<]*)<!--\s+\w+\s+({ID})", body, re.MULTILINE)
+    words = {item_id: unescape(written) for written, item_id in told}
+    return lambda item_id: words.get(item_id, "")
 
 
 def with_entries(path: str, text: str, new: Mapping[str, str]) -> str:
@@ -169,7 +188,11 @@ def spans(text: str, entry: Entry, ledger: Ledger) -> Iterator[Span]:
             label = body.find(f"- {LABELS[row.mark]}: ", above.end(), match.start()) if row.mark in LABELS else -1
             cursor = body.index(":", label) if label >= 0 else above.end()
             for part_id, words in row.parts:
-                if place := _find(escape(words), body, cursor, match.start()):
+                if not words and row.mark in _ABOUT_AN_ITEM and label >= 0:
+                    written = body[cursor + 1 : match.start()]
+                    start = entry.start + match.start() - len(written.lstrip())
+                    yield Span(part_id, row.mark, unescape(written), start, start + len(written.strip()), False)
+                elif words and (place := _find(escape(words), body, cursor, match.start())):
                     start, cursor = place
                     superseded = row.mark in SPOKEN and part_id in withdrawn
                     yield Span(part_id, row.mark, words, entry.start + start, entry.start + cursor, superseded)

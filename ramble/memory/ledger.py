@@ -1,15 +1,16 @@
 """A recording's ledger: what was heard and decided, as a list of revisions of which the later supersede."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum, auto
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 from capture import Fingerprint
-from ramble.memory.state import Item
+from ramble.memory.events import Change, Event, Span
 
 
 class _Word(StrEnum):
@@ -37,6 +38,8 @@ class Action(_Word):
     KEEP = auto()
     CLOSE = auto()
     SYNC = auto()
+    EDITS = auto()  # Records what was done to state.md by hand.
+    MIGRATE = auto()  # Records the list as format 1 left it.
 
 
 class LineRoute(_Word):
@@ -59,7 +62,7 @@ OWNER = "owner"
 MARKDOWN = "markdown"  # Who decides that a note's heading or ticked task is no item.
 BLANKED = "(forgotten)"
 
-ChangeKind = Literal["opened", "reopened", "reworded", "mentioned", "pinned", "unpinned", "closed", "pruned", "removed"]
+_COUNTED = (Change.CLOSED, Change.REOPENED, Change.RESTED)
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,28 @@ class Line:
     heard: str | None = None
     confidence: float | None = None
     doubtful: bool = False
-    closes: str | None = None
-    repeats: str | None = None
-    leans: str | None = None  # The utterance without which its item makes no sense.
+    events: tuple[Event, ...] = ()  # What it does to items. They stand for as long as this line does.
 
     @property
-    def makes_item(self) -> bool:
-        return self.route == LineRoute.STATE and not self.repeats
+    def opens(self) -> list[str]:
+        return self._items(Change.OPENED)
+
+    @property
+    def closes(self) -> str | None:
+        """The first item that it reports done."""
+        return next(iter(self._items(Change.CLOSED)), None)
+
+    @property
+    def repeats(self) -> str | None:
+        """The first item that it says is still open."""
+        return next(iter(self._items(Change.MENTIONED)), None)
+
+    @property
+    def leans(self) -> str | None:
+        """The utterance without which its item makes no sense."""
+        return next(
+            (span.utterance for event in self.events for span in event.spans if span.utterance != self.id), None
+        )
 
     @property
     def erased(self) -> bool:
@@ -92,13 +110,32 @@ class Line:
         """Whether the journal would show the two alike."""
         return (self.text, self.route, bool(self.repeats)) == (other.text, other.route, bool(other.repeats))
 
+    def withdrawn(self) -> "Line":
+        return replace(self, route=LineRoute.WITHDRAWN, events=())
 
-@dataclass(frozen=True)
-class Change:
-    """Something done to state.md. `item` is as it then stood; one that is opened or reworded has its line's words."""
+    def forgotten(self) -> "Line":
+        """What it closed stays closed."""
+        closings = tuple(event for event in self.events if event.change is Change.CLOSED)
+        return Line(self.id, self.start_s, self.end_s, LineRoute.FORGOTTEN, OWNER, events=closings)
 
-    kind: ChangeKind
-    item: Item
+    def opened_afresh(self) -> "Line":
+        """For putting a line back: the journal then tells that its items are open again."""
+        events = (replace(event, n=None) if event.change is Change.OPENED else event for event in self.events)
+        return replace(self, events=(*events,))
+
+    def in_place_of(self, old: "Line | None", action: Action, n: int) -> "Line":
+        """With a counter on each event: `n` if it is new. Only the owner's correction takes back a close."""
+        earlier = {(event.change, event.item): event for event in old.events} if old else {}
+        events = []
+        for event in self.events:
+            same = earlier.pop((event.change, event.item), None)
+            events.append(event if event.n is not None else replace(event, n=same.n if same else n))
+        if action not in (Action.FIX, Action.UNDO, Action.SYNC):
+            events += [event for event in earlier.values() if event.change is Change.CLOSED]
+        return replace(self, events=(*events,))
+
+    def _items(self, change: Change) -> list[str]:
+        return [event.item for event in self.events if event.change is change]
 
 
 @dataclass(frozen=True)
@@ -108,16 +145,36 @@ class Revision:
     id: str
     action: Action
     at: datetime
+    n: int  # One more than any that its machine had seen. It orders revisions, whatever the clocks say.
+    machine: str = ""
     lines: tuple[Line, ...] = ()
-    changes: tuple[Change, ...] = ()
+    events: tuple[Event, ...] = ()  # Those that belong to no utterance. They stand until the revision is undone.
     facts: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     filed: bool = False
 
     @property
+    def own_events(self) -> list[Event]:
+        """Those that are new in it. A line that is written again brings its earlier ones along."""
+        return [*(event for line in self.lines for event in line.events if event.n == self.n), *self.events]
+
+    @property
     def tally(self) -> Counter[str]:
-        """How many lines of each route, and changes of each kind."""
-        return Counter([*(line.route for line in self.lines), *(change.kind for change in self.changes)])
+        """How many lines of each route, and how many items were closed, reopened and rested."""
+        changes = {(event.change, event.item) for event in self.own_events if event.change in _COUNTED}
+        return Counter([*(line.route for line in self.lines), *(change for change, _ in changes)])
+
+    def with_words(self, words_of: Callable[[str], str]) -> "Revision":
+        """With each item's words on the events that the journal and the terminal tell of. They are never stored."""
+
+        def worded(events: tuple[Event, ...]) -> tuple[Event, ...]:
+            return tuple(
+                replace(event, text=words_of(event.item)) if event.change in _COUNTED and not event.text else event
+                for event in events
+            )
+
+        lines = (replace(line, events=worded(line.events)) if line.events else line for line in self.lines)
+        return replace(self, lines=(*lines,), events=worded(self.events))
 
 
 @dataclass(frozen=True)
@@ -192,20 +249,59 @@ class Ledger:
     def before(self, revision: Revision) -> dict[str, Line]:
         return next(lines for other, lines in self.history() if other.id == revision.id)
 
-    def has_opened(self, item_id: str) -> bool:
-        """Whether this item was opened and not taken back. If it is not live, someone closed it."""
-        kinds = [
-            change.kind
-            for revision in self.revisions
-            for change in revision.changes
-            if change.item.id == item_id and change.kind in ("opened", "removed")
-        ]
-        return kinds[-1:] == ["opened"]
+    @cached_property
+    def undone_ids(self) -> set[str]:
+        return {revision.facts["undoes"] for revision in self.revisions if "undoes" in revision.facts}
+
+    @cached_property
+    def events(self) -> dict[str, list[Event]]:
+        """By item, the events that stand, with their words and times filled in."""
+        standing = [event for line in self.lines.values() for event in line.events]
+        for revision in self.revisions:
+            # An undo's own events only tell the journal what came of skipping the revision.
+            if revision.id not in self.undone_ids and revision.action != Action.UNDO:
+                standing += revision.events
+        found = defaultdict(list)
+        for place, event in enumerate([*standing, *self._superseded()]):
+            handwritten = event.change is Change.OPENED and not event.spans
+            at = event.at if handwritten else event.at or self.recorded_at
+            text = " ".join(filter(None, map(self._words, event.spans))) if event.spans else event.text
+            found[event.item].append(replace(event, text=text, at=at, place=(self.revisions[0].n, place)))
+        return dict(found)
+
+    def _words(self, span: Span) -> str:
+        line = self.lines.get(span.utterance)
+        if line and line.route in KEPT:
+            return span.words_in(line.text)
+        return BLANKED if line and line.route == LineRoute.FORGOTTEN else ""
+
+    def _superseded(self) -> Iterator[Event]:
+        """What it means for an item that the line which opened it is gone, or that words of it are forgotten."""
+        opened = {item_id for line in self.lines.values() for item_id in line.opens}
+        last_written = {line.id: revision.n for revision in self.revisions for line in revision.lines}
+        forgotten = {line.id for line in self.lines.values() if line.route == LineRoute.FORGOTTEN}
+        for line in (line for revision in self.revisions for line in revision.lines):
+            now = self.lines[line.id]
+            for event in line.events:
+                if event.change is Change.OPENED and event.item not in opened:
+                    ruled = now.by == OWNER and now.route != LineRoute.WITHDRAWN
+                    yield Event(Change.WITHDRAWN if ruled else Change.LAPSED, event.item, n=last_written[line.id])
+                quoted = {line.id} if event.change is Change.WITHDRAWN else {span.utterance for span in event.spans}
+                if event.change is not Change.MENTIONED and quoted & forgotten:
+                    yield Event(Change.FORGOTTEN, event.item, n=last_written[line.id])
 
 
-def item_words(line: Line, lines: Mapping[str, Line]) -> str:
-    leaned_on = lines.get(line.leans or "")
-    return f"{leaned_on.text} {line.text}" if leaned_on and leaned_on.route in KEPT else line.text
+def path_for(recorded_at: datetime, digest: str) -> str:
+    day = recorded_at.date().isoformat()
+    return f"transcripts/{day[:4]}/{day[5:7]}/{day}-{recorded_at:%H%M}-{digest[:8]}.md"
+
+
+def new_note(action: Action) -> Ledger:
+    """A ledger for what is done without a recording, so that it is journalled, replayed and undone alike."""
+    now = datetime.now().astimezone()
+    digest = hashlib.sha256(f"{action} {now.isoformat()}".encode()).hexdigest()
+    now, content = now.replace(microsecond=0), Fingerprint(digest, digest[:16], 0, digest[:16])
+    return Ledger(path_for(now, digest), "note", str(action), content, now, "clock")
 
 
 def fingerprint_facts(fingerprint: Fingerprint) -> dict[str, str]:

@@ -1,13 +1,13 @@
 """Finding what the owner means by an id, the start of one, a file's name, or a few words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
 from ramble.errors import RambleError
+from ramble.memory.events import Item
 from ramble.memory.ledger import Ledger, Line
 from ramble.memory.names import neutral
-from ramble.memory.state import Item
 from ramble.memory.store import Memory
 
 SHORTEST_ID = 4
@@ -17,7 +17,7 @@ def utterances(memory: Memory, wanted: str) -> list[tuple[Ledger, Line]]:
     start = wanted.strip().lower()
     if len(start) < SHORTEST_ID:
         return []
-    ledgers = [memory.ledger(summary.path) for summary in memory.index.summaries if f" {start}" in f" {summary.ids}"]
+    ledgers = [memory.ledger(summary.path) for summary in memory.index.with_line(start)]
     return [(ledger, line) for ledger in ledgers for line in ledger.lines.values() if line.id.startswith(start)]
 
 
@@ -30,14 +30,8 @@ def utterance(memory: Memory, wanted: str) -> tuple[Ledger, Line]:
 def recordings(memory: Memory, wanted: str) -> list[Ledger]:
     """By id, by the name of the file that it came from, or by its transcript's."""
     start, name = wanted.strip().lower(), PurePath(wanted).name
-    unnamed = neutral(name)
-    return [
-        memory.ledger(summary.path)
-        for summary in memory.index.summaries
-        if (len(start) >= SHORTEST_ID and summary.id.startswith(start))
-        or name in (summary.source, PurePath(summary.path).name)
-        or unnamed == summary.source
-    ]
+    found = memory.index.recordings(start if len(start) >= SHORTEST_ID else "", (name, neutral(name)), name)
+    return [memory.ledger(summary.path) for summary in found]
 
 
 def recording(memory: Memory, wanted: str) -> Ledger:
@@ -46,16 +40,20 @@ def recording(memory: Memory, wanted: str) -> Ledger:
     return found[0]
 
 
-def item(live: Sequence[Item], wanted: str) -> Item:
-    """By id, else by its very words, else by some of them."""
-    start, words = wanted.strip().lower(), _words(wanted)
-    found = (
-        [one for one in live if len(start) >= SHORTEST_ID and one.id.startswith(start)]
-        or [one for one in live if _words(one.text) == words][:1]
-        or [one for one in live if words and all(word in _words(one.text) for word in words)]
-    )
-    _one(wanted, "live item", [f"{one.id} ({one.text})" for one in found], "`ramble state` lists them")
+def item(live: Sequence[Item], wanted: str, resting: Callable[[], Sequence[Item]] = list) -> Item:
+    """By id, else by its very words, else by some of them. The resting items are asked for only if no live one fits."""
+    found = _items(live, wanted) or _items(resting(), wanted)
+    _one(wanted, "live item", [f"{one.id} ({one.text})" for one in found], "`ramble state --all` lists them")
     return found[0]
+
+
+def _items(items: Sequence[Item], wanted: str) -> list[Item]:
+    start, words = wanted.strip().lower(), _words(wanted)
+    return (
+        [one for one in items if len(start) >= SHORTEST_ID and one.id.startswith(start)]
+        or [one for one in items if _words(one.text) == words][:1]
+        or [one for one in items if words and all(word in _words(one.text) for word in words)]
+    )
 
 
 def _words(text: str) -> list[str]:

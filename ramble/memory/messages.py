@@ -18,6 +18,8 @@ _VERBS = {
     Action.PIN: "Change a pin at",
     Action.KEEP: "Keep an item at",
     Action.CLOSE: "Close the day at",
+    Action.EDITS: "Record hand edits at",
+    Action.MIGRATE: "Move to today's format at",
 }
 
 
@@ -33,13 +35,17 @@ def tally(counts: Counter[str]) -> str:
         "withdrawn": "withdrawn",
         "closed": "closed",
         "reopened": "reopened",
-        "pruned": "moved out of state",
+        "rested": "resting",
     }
     return ", ".join(f"{counts[key]} {label}" for key, label in labels.items() if counts[key])
 
 
-def commit_message(ledgers: Sequence[Ledger]) -> str:
-    """About the last revision of each ledger."""
+def commit_message(ledgers: Sequence[Ledger]) -> tuple[str, Action]:
+    """About the last revision of each ledger, and the action for its trailer. Hand edits go along unmentioned."""
+    ledgers = [ledger for ledger in ledgers if ledger.revisions[-1].action != Action.EDITS] or ledgers
+    if not ledgers:
+        return "Bring state.md into line with the transcripts", Action.EDITS
+    action = ledgers[0].revisions[-1].action
 
     def describe(ledger: Ledger) -> str:
         last = ledger.revisions[-1]
@@ -47,7 +53,7 @@ def commit_message(ledgers: Sequence[Ledger]) -> str:
         return f"{subject}: {tally(last.tally)}".removesuffix(": ")
 
     if len(ledgers) == 1:
-        return describe(ledgers[0])
+        return describe(ledgers[0]), action
     total = tally(sum((ledger.revisions[-1].tally for ledger in ledgers), Counter()))
-    subject = f"{_VERBS.get(ledgers[0].revisions[-1].action, 'File')} {count(len(ledgers), 'recording')}: {total}"
-    return subject.removesuffix(": ") + "\n\n" + "\n".join(map(describe, ledgers))
+    subject = f"{_VERBS.get(action, 'File')} {count(len(ledgers), 'recording')}: {total}"
+    return subject.removesuffix(": ") + "\n\n" + "\n".join(map(describe, ledgers)), action

@@ -11,9 +11,9 @@ from pathlib import Path
 from ramble.errors import RambleError
 from ramble.memory import journal, scaffold, transcript
 from ramble.memory.files import plain_lines
-from ramble.memory.ledger import BLANKED, Ledger
-from ramble.memory.state import State
-from ramble.memory.store import STATE, Memory
+from ramble.memory.ledger import BLANKED
+from ramble.memory.state import STAMP, STATE, StateFile
+from ramble.memory.store import Memory
 from ramble.text import unescape
 from transcribe import sentences
 
@@ -22,7 +22,7 @@ LONGEST_WRAPPED = 600  # Characters. More than this without a full stop is a tab
 _TAKEN = "\0"  # Stands for a character that has been dealt with, so that offsets stay true.
 _NO_NOTE = re.compile(rf"\..*|node_modules|{transcript.NAME.pattern}")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_BOOKKEEPING = re.compile(
+BOOKKEEPING = re.compile(
     "|".join(
         [
             r"^# \w+ \d\d? \w+ \d{4}$",
@@ -87,13 +87,14 @@ def read(memory: Memory, path: str) -> list[Passage]:
 
     found = []
     ours = set(scaffold.templates().get(path, "").splitlines())
-    state = State("\n".join(rows) if path == STATE else "")
-    for task in state.tasks:
-        item = task.item
-        ours.update(state.rows[task.index].splitlines())
-        if item.since is None or item.reworded:  # Otherwise the journal has these very words.
-            found.append(replace(origin, line=task.line, text=item.text, at=item.since or origin.at, id=item.id))
-    text = "\n".join("" if row in ours else row for row in rows)
+    if path == STATE:
+        file, items = StateFile("\n".join(rows)), memory.state()
+        for row in file.rows:
+            item = items.get(row.id)
+            ours.update(file.source(row).splitlines())
+            if row.handwritten or item.reworded:  # Otherwise the journal has these very words.
+                found.append(replace(origin, line=row.start + 1, text=row.text, at=item.since or origin.at, id=row.id))
+    text = "\n".join("" if row in ours or STAMP.fullmatch(row) else row for row in rows)
     found += [one for stretch in _untaken(text) for _, one in _sentences(text, *stretch, origin)]
     return sorted((one for one in found if _says_something(one.text)), key=lambda one: one.line)
 
@@ -108,7 +109,7 @@ def _date(path: Path) -> datetime:
 
 def _day(memory: Memory, text: str, origin: Passage) -> list[Passage]:
     found: list[tuple[int, Passage]] = []
-    rest = list(_BOOKKEEPING.sub(lambda match: _blank(match[0]), text))
+    rest = list(BOOKKEEPING.sub(lambda match: _blank(match[0]), text))
     entries = journal.entries(text)
     above = "".join(rest[: entries[0].start] if entries else rest)
     found += [one for stretch in _untaken(above) for one in _sentences(text, *stretch, origin)]
@@ -123,19 +124,18 @@ def _day(memory: Memory, text: str, origin: Passage) -> list[Passage]:
         for span in spans:
             written = text[span.start : span.end]
             rest[span.start : span.end] = _blank(written)
-            if ledger and _stands(span, entry, ledger):
+            if ledger and _stands(memory, span):
                 words = "\n".join(map(unescape, written.split("\n"))) if "\n" in written else span.text
                 found.append((span.start, replace(here, line=_line(text, span.start), text=words, id=span.id)))
         found += _edited(text, "".join(rest[entry.start : entry.end]), entry, spans, here)
     return [one for _, one in sorted(found, key=lambda pair: pair[0]) if _says_something(one.text)]
 
 
-def _stands(span: journal.Span, entry: journal.Entry, ledger: Ledger) -> bool:
+def _stands(memory: Memory, span: journal.Span) -> bool:
     """A line about an item repeats the utterance that opened it, unless the words are the owner's own writing."""
     if span.mark in journal.SPOKEN:
         return not span.superseded
-    items = [change.item for revision in ledger.revisions if revision.id == entry.id for change in revision.changes]
-    return span.mark != "withdrawn" and any(one.id == span.id and (one.reworded or not one.since) for one in items)
+    return span.mark != "withdrawn" and memory.index.is_typed(span.id)
 
 
 def _edited(

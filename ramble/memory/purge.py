@@ -26,7 +26,7 @@ class Remains:
 
 def forgotten(memory: Memory) -> dict[str, str]:
     """By id, the transcript of each forgotten utterance."""
-    return {one: summary.path for summary in memory.index.summaries for one in summary.forgotten.split()}
+    return {one: summary.path for summary in memory.index.with_erasures() for one in summary.forgotten.split()}
 
 
 def purge(memory: Memory, *, thorough: bool = True) -> None:

@@ -6,13 +6,15 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ramble.memory import journal, names, transcript
+from ramble.memory import journal, listing, names, transcript
+from ramble.memory.events import Change
 from ramble.memory.ledger import BLANKED, Ledger
 from ramble.memory.spans import share_speech
-from ramble.memory.state import State
+from ramble.memory.state import StateFile
 from ramble.text import escape, unescape
 
 _PARAGRAPH_START = re.compile(r"(?s:.*)(?:\n\s*\n|^- [^:\n]+: |-->\s*)", re.MULTILINE)
+_OWN = (Change.OPENED, Change.WITHDRAWN)  # An utterance has these for the items that are made of its words.
 LedgerOf = Callable[[journal.Entry], Ledger | None]
 
 
@@ -20,7 +22,7 @@ LedgerOf = Callable[[journal.Entry], Ledger | None]
 class Secret:
     """Some utterances, and wherever else their words may stand."""
 
-    ids: frozenset[str] = frozenset()
+    ids: frozenset[str] = frozenset()  # Theirs, and those of the items that they opened.
     words: frozenset[str] = frozenset()
     leaning: frozenset[str] = frozenset()  # The items that begin with one of them.
     earlier: frozenset[tuple[str, str]] = frozenset()  # The same speech, as an earlier hearing cut it: id and words.
@@ -39,10 +41,14 @@ class Secret:
             for text in (line.text, line.heard)
             if text
         }
+        events = [(line.id, event) for line in versions for event in line.events]
+        own = {event.item for line_id, event in events if line_id in ids and event.change in _OWN}
         return cls(
-            frozenset(line.id for line in targets),
+            frozenset({line.id for line in targets} | own),
             frozenset(words),
-            frozenset(line.id for line in versions if line.leans in ids),
+            frozenset(
+                one.item for _, one in events if one.spans[1:] and any(span.utterance in ids for span in one.spans)
+            ),
             frozenset(earlier),
             frozenset([ledger.source] if names.gives_away(ledger.source, words) else []),
         )
@@ -101,11 +107,12 @@ class Secret:
                 start, missing = found[one].end if one else end, []
 
     def _state(self, text: str) -> str:
-        state = State(text)
-        for task in state.tasks:
-            if (kept := self.keeps(task.item.id, task.item.text)) != task.item.text:
-                state.overwrite(task, kept)
-        return state.text if text.strip() else text
+        file = StateFile(text)
+        kept = ((row, self.keeps(row.id, row.text)) for row in file.rows)
+        sources = {
+            row.start: listing.reworded(file.source(row), escape(words)) for row, words in kept if words != row.text
+        }
+        return listing.replace_rows(file, sources)
 
     def _transcript(self, text: str) -> str:
         rows, owner_id = [], ""

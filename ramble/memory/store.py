@@ -1,39 +1,45 @@
 """The repository, and the order of writes that lets any crash be finished by the next run."""
 
 import contextlib
-import fcntl
-import os
+import logging
 import re
 import time
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial, reduce
-from itertools import islice
+from functools import partial, reduce
 from operator import or_
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import edits, journal, scaffold, transcript
-from ramble.memory.draft import Draft, apply
+from ramble.memory import copies, edits, journal, listing, scaffold, transcript
+from ramble.memory.draft import Draft
 from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
 from ramble.memory.index import Index
+from ramble.memory.items import Items
 from ramble.memory.jj import Jujutsu, is_colocated
 from ramble.memory.ledger import Action, Ledger, Revision
 from ramble.memory.merge import landing
 from ramble.memory.messages import commit_message
 from ramble.memory.scrub import Secret
-from ramble.memory.state import Item, State
+from ramble.memory.state import STATE, StateFile
 
-STATE = "state.md"
 _FORGETTING = ".ramble/forgetting"
-_CLOSINGS = 30  # How many later recordings that closed something are read for a late one.
+_UPGRADED = f"%s is now in format {scaffold.FORMAT}. Upgrade ramble on your other machines before they sync again."
 
 
 class NotWritable(RambleError):
     """The owner is in the middle of something with git."""
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """state.md as a draft found it."""
+
+    on_disk: str
+    copies: list[str]  # The names of its conflict copies.
+    text: str  # With whatever they, and later versions than this, hold.
 
 
 class Memory:
@@ -43,8 +49,8 @@ class Memory:
         self.keep_discards = keep_discards
         self.files = Files(root)
         self._git, self._jj = Git(self.files), Jujutsu(self.files)
+        self.index = Index(self.files, self._git)  # As of the last time the lock was held, or it was refreshed.
         self.commit_failure: str | None = None  # What a failed commit was to hold is on disk, and goes into the next.
-        self._holding_lock = False
 
     @property
     def git(self) -> Git:
@@ -53,48 +59,23 @@ class Memory:
 
     @property
     def exists(self) -> bool:
-        return (self.root / "ramble.toml").exists()
-
-    @cached_property
-    def index(self) -> Index:
-        """As of the last time the lock was held, or `refresh` called."""
-        return Index(self.files)
+        return (self.root / scaffold.SETTINGS).exists()
 
     def ledger(self, path: str) -> Ledger:
-        return transcript.read(path, self.files.read(path))
+        return self.index.read(path)
 
     def ledgers(self, since: datetime | None = None) -> Iterator[Ledger]:
         """In spoken order."""
-        for summary in self.index.summaries:
-            if since is None or summary.recorded >= since.timestamp():
-                yield self.ledger(summary.path)
+        for summary in self.index.since(since) if since else self.index.summaries:
+            yield self.ledger(summary.path)
 
-    def closed_after(self, time: datetime) -> list[Item]:
-        """Items that were live then and have been closed since, each as if last mentioned when it was closed."""
-        summaries = self.index.summaries
-        later = summaries[bisect_right(summaries, time.timestamp(), key=lambda one: one.recorded) :]
-        closing = islice((one for one in later if any(kind == "closed" for *_, kind in one.items)), _CLOSINGS)
-        return [
-            replace(change.item, mentioned=ledger.recorded_at)
-            for ledger in (self.ledger(summary.path) for summary in closing)
-            for revision in ledger.revisions
-            for change in revision.changes
-            if change.kind == "closed" and change.item.since and change.item.since <= time
-        ]
-
-    def state(self) -> State:
-        return State(self._lost_state() or self.files.read(STATE))
-
-    def _lost_state(self) -> str | None:
-        """As last committed, if the file has gone. Starting an empty one would count every item as deleted by hand."""
-        if self.exists and not (self.root / STATE).exists():
-            with contextlib.suppress(GitError):
-                return self.git.call("cat-file", "--filters", f"HEAD:{STATE}")
-        return None
+    def state(self) -> Items:
+        """The items, with what has been done to state.md by hand. Nothing is written, and no lock is needed."""
+        return self.draft().items
 
     def draft(self) -> Draft:
         """A draft to look ahead with. Only the one from `writing` is ever stored."""
-        return Draft(self.state(), self.ceiling, self.keep_discards)
+        return self._begin()[0]
 
     def require_writable(self) -> None:
         """Comes before any write. Trouble with git itself is no reason to refuse: the commit will report it."""
@@ -115,40 +96,25 @@ class Memory:
             self.commit(made, "Start a ramble repository", "init")
         return made
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """One writer for each clone. The lock is on the folder itself, so deleting `.ramble` cannot break it."""
-        if self._holding_lock:
-            yield
-            return
-        try:
-            with contextlib.ExitStack() as stack:
-                self.root.mkdir(parents=True, exist_ok=True)
-                folder = os.open(self.root, os.O_RDONLY)
-                stack.callback(os.close, folder)
-                fcntl.flock(folder, fcntl.LOCK_EX)
-                self._holding_lock = True
-                yield
-        except OSError as error:
-            raise RambleError(
-                f"Cannot write {error.filename or self.root}: {error.strerror}. "
-                "Nothing already filed is lost, and recordings stay where they are. Put that right, then try again."
-            ) from error
-        finally:
-            self._holding_lock = False
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return self.files.locked()
 
     @contextlib.contextmanager
-    def writing(self, also: Sequence[str] = ()) -> Iterator[Draft]:
-        """Takes the lock, and stores the revisions made in the draft. Their commit takes in the paths `also`."""
+    def writing(self, *, sweep: bool = False) -> Iterator[Draft]:
+        """Takes the lock, and stores the draft: the hand edits that it begins with, and the revisions made in it.
+
+        `sweep` takes the ticked rows out of state.md.
+        """
         with self.locked():
             self.finish()
-            draft = self.draft()
+            draft, saved = self._begin()
             yield draft
-            if ledgers := list(draft.ledgers.values()):
-                self._commit_rewrites(ledgers)
-                for ledger in ledgers:
-                    self.files.edit(ledger.path, partial(_with_new_revisions, ledger))
-                self._apply_and_commit(ledgers, also)
+            if not self._store(draft, saved, sweep=sweep):
+                self._store(*self._begin())  # An editor saved state.md meanwhile.
+
+    def record_edits(self) -> None:
+        with self.writing():
+            pass
 
     def recover(self) -> None:
         """Finishes what an earlier run left half-filed or uncommitted."""
@@ -162,19 +128,29 @@ class Memory:
                         leftover.unlink()
 
     def finish(self) -> None:
-        """With the lock held: makes sure that there is a repository, and that every revision in it is applied."""
+        """With the lock held: makes sure that there is a repository in today's format, with every revision applied.
+
+        state.md is put right if it is an old or damaged copy. One that has only been edited is left to its editor.
+        """
         self.require_writable()
         if not self.exists:
             self.create()
         self.git.create()
         with contextlib.suppress(GitError):  # Trouble with git must not stop a filing. Its commit will say so.
             landing.resume(self.git, self.files)
-        if lost := self._lost_state():
-            self.files.edit(STATE, lambda text: text or lost)
         self.index.refresh()
-        if ledgers := [self.ledger(summary.path) for summary in self.index.having("pending")]:
-            self._commit_rewrites(ledgers)
-            self._apply_and_commit(ledgers)
+        draft, saved = self._begin()
+        upgraded = scaffold.upgrade(self.files)
+        if upgraded and self.index.clock() < 0:
+            logging.getLogger(__name__).warning(_UPGRADED, self.root)
+        file = StateFile(saved.on_disk)
+        whole = file.stamp and file.unticked == {item.id: item.text for item in draft.items.live}
+        if upgraded or saved.copies or not whole or self.index.having("pending"):
+            self._store(draft, saved, also=[scaffold.SETTINGS] if upgraded else [])
+
+    @property
+    def sync_was_cut_short(self) -> bool:
+        return landing.is_unfinished(self._git)
 
     def commit(self, paths: Sequence[str], message: str, action: str) -> None:
         """Commits these paths, and any that an earlier commit failed to. A failure is noted, not raised."""
@@ -182,8 +158,11 @@ class Memory:
             self.git.clear_up()
             own = self.git.uncommitted()
             own += [STATE] if own else []
-            if not self.git.ask("rev-parse", "--verify", "HEAD:ramble.toml"):
+            (settings,) = self.git.read([(f"HEAD:{scaffold.SETTINGS}", scaffold.SETTINGS)])
+            if not settings:
                 own += scaffold.untouched(self.files)
+            elif own and scaffold.format_of(settings) < scaffold.FORMAT:
+                own.append(scaffold.SETTINGS)
             if present := sorted(name for name in {*paths, *own} if (self.root / name).exists()):
                 self.git.commit(present, message, action)
             self.commit_failure = None
@@ -193,48 +172,71 @@ class Memory:
                 "The next run tries it again."
             )
 
+    def _begin(self) -> tuple[Draft, _Saved]:
+        draft = Draft(Items(self.index), self.ceiling, self.keep_discards, self._git.machine)
+        for ledger in self._pending():
+            draft.pending_items |= {event.item for revision in ledger.pending for event in revision.own_events}
+        on_disk, names = self.files.read(STATE), copies.conflict_copies(self.root)
+        text = copies.take_in(draft, on_disk, [self.files.read(name) for name in names], copies.Versions(self._git))
+        return draft, _Saved(on_disk, names, text)
+
+    def _pending(self) -> list[Ledger]:
+        return [self.ledger(summary.path) for summary in self.index.having("pending")]
+
     def _commit_rewrites(self, ledgers: Sequence[Ledger]) -> None:
         """Not while forgetting, which would put the words in one more commit. If git fails, the next commit says so."""
         if not any(ledger.revisions[-1].action == Action.FORGET for ledger in ledgers):
             with contextlib.suppress(GitError):
                 edits.commit_rewrites(self.git, {path for ledger in ledgers for path in (ledger.path, ledger.day)})
 
-    def _apply_and_commit(self, ledgers: Sequence[Ledger], also: Sequence[str] = ()) -> None:
-        """Journal before state, so that an item is never in neither. The marks go last and in order."""
-        steps = sorted(((ledger, one) for ledger in ledgers for one in ledger.pending), key=lambda step: step[1].at)
+    def _store(self, draft: Draft, saved: _Saved, *, sweep: bool = False, also: Sequence[str] = ()) -> bool:
+        """Transcripts, then the journal, then state.md, and the marks last. False if state.md had changed meanwhile."""
+        ledgers = [*self._pending(), *draft.ledgers.values()]
+        self._commit_rewrites(ledgers)
+        for ledger in draft.ledgers.values():
+            self.files.edit(ledger.path, partial(_with_new_revisions, ledger))
+        steps = sorted(((ledger, one) for ledger in ledgers for one in ledger.pending), key=lambda step: step[1].n)
+        self._tell(steps, draft.items)
+
+        items, text = draft.items, saved.text
+        if forgets := [step for step in steps if step[1].action == Action.FORGET]:
+            secret = reduce(or_, (Secret.of(ledger, {line.id for line in one.lines}) for ledger, one in forgets))
+            also = [*also, *self._scrub(secret, [ledger for ledger, _ in forgets])]
+            self.index.refresh()
+            items, text = Items(self.index), secret.scrub(STATE, lambda _: None, text)
+        text = listing.bring_into_line(text, items, sweep=sweep)
+        self.files.edit(STATE, lambda now: text if now == saved.on_disk else now)
+        in_line = self.files.read(STATE) == text
+        for name in saved.copies if in_line else ():
+            (self.root / name).unlink(missing_ok=True)
+
+        for ledger, revision in steps:
+            self.files.edit(ledger.path, partial(appended, addition=transcript.write_mark(revision)))
+        if ledgers or also or text != saved.on_disk:
+            self.index.refresh()
+            # Until it is routed, a transcript holds words that may turn out to be discards.
+            paths = [ledger.path for ledger in ledgers if self.keep_discards or not ledger.waiting]
+            self.commit([*paths, *also, *([STATE] if text != saved.on_disk else [])], *commit_message(ledgers))
+        return in_line
+
+    def _tell(self, steps: Sequence[tuple[Ledger, Revision]], items: Items) -> None:
         days: dict[str, dict[str, str]] = {}
         for ledger, revision in steps:
-            if entry := journal.write_entry(ledger, revision):
+            if entry := journal.write_entry(ledger, revision, items.words):
                 days.setdefault(ledger.day, {})[revision.id] = entry
         for day, entries in days.items():
             self.files.edit(day, partial(journal.with_entries, day, new=entries))
-        if any(revision.changes for _, revision in steps):
-            self.files.edit(STATE, partial(_with_changes, steps))
-        if forgets := [step for step in steps if step[1].action == Action.FORGET]:
-            also = [*also, *self._scrub(forgets)]
-        for ledger, revision in steps:
-            self.files.edit(ledger.path, partial(appended, addition=transcript.write_mark(revision)))
-        self.index.refresh()
-        # Until it is routed, a transcript holds words that may turn out to be discards.
-        paths = [ledger.path for ledger in ledgers if self.keep_discards or not ledger.waiting]
-        self.commit([*paths, *also], commit_message(ledgers), ledgers[0].revisions[-1].action)
 
-    def _scrub(self, forgets: Sequence[tuple[Ledger, Revision]]) -> list[str]:
+    def _scrub(self, secret: Secret, ledgers: Sequence[Ledger]) -> list[str]:
         """Returns the files that had the words. Their own transcripts go last, since a second try reads them there."""
-        secret = reduce(or_, (Secret.of(ledger, {line.id for line in one.lines}) for ledger, one in forgets))
-        paths = [self.root / STATE, *self.root.glob("journal/**/*.md"), *self.root.glob("transcripts/**/*.md")]
+        paths = [*self.root.glob("journal/**/*.md"), *self.root.glob("transcripts/**/*.md")]
         names = [path.relative_to(self.root).as_posix() for path in paths]
         signs = re.compile("|".join(map(re.escape, secret.signs)))
-        own = {ledger.path: ledger.recorded_at.timestamp() for ledger, _ in forgets}
+        own = {ledger.path: ledger.recorded_at.timestamp() for ledger in ledgers}
         names = [name for name in names if signs.search(self.git.on_disk(name))]
-        by_entry = {one[1]: summary.path for summary in self.index.summaries for one in summary.revisions}
-
-        def ledger_of(entry: journal.Entry) -> Ledger | None:
-            return self.ledger(by_entry[entry.id]) if entry.id in by_entry else None
-
         self.files.drop_records(secret.sources)
         for name in sorted(names, key=lambda name: (name.startswith("transcripts"), own.get(name, 0))):
-            self.files.edit(name, partial(secret.scrub, name, ledger_of))
+            self.files.edit(name, partial(secret.scrub, name, lambda entry: self.index.ledger(entry.link)))
         return names
 
     def note_forgetting(self, transcript_path: str) -> None:
@@ -253,10 +255,3 @@ def _with_new_revisions(ledger: Ledger, text: str) -> str:
     new = [revision for revision in ledger.revisions if not revision.filed]
     old = transcript.write_head(ledger) if len(new) == len(ledger.revisions) else text
     return appended(old, "".join(map(transcript.write_revision, new)))
-
-
-def _with_changes(steps: Sequence[tuple[Ledger, Revision]], text: str) -> str:
-    state = State(text)
-    for ledger, revision in steps:
-        apply(state, ledger, revision)
-    return state.text

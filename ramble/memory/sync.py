@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ramble.errors import RambleError
-from ramble.memory import purge
+from ramble.memory import purge, scaffold
 from ramble.memory.git import Git, GitError
 from ramble.memory.ledger import LineRoute
 from ramble.memory.merge import deletions, landing
@@ -152,6 +152,7 @@ def _commit_everything(memory: Memory, remote: Remote) -> None:
         )
     if memory.git.branch() != remote.local:
         raise RambleError(f"The repository has just left the branch {remote.local}, so nothing was synced.")
+    memory.record_edits()
     memory.git.catch_up()
 
 
@@ -163,6 +164,8 @@ def _take_in(memory: Memory, tip: str, last_seen: str | None, synced: Synced, de
     if git.is_ancestor(tip, head) and not rewritten:
         return
     git.call("rev-list", "--quiet", "--objects", tip, f"^{head}")  # A `forget` during the fetch may have dropped one.
+    if scaffold.format_of(git.read([(f"{tip}:{scaffold.SETTINGS}", scaffold.SETTINGS)])[0]) > scaffold.FORMAT:
+        raise RambleError("The remote is in a newer format, so nothing was synced. Upgrade ramble.")
     ours = head
     if last_seen and rewritten:
         ours = _as_rewritten(memory, head, last_seen, tip)
@@ -177,7 +180,7 @@ def _take_in(memory: Memory, tip: str, last_seen: str | None, synced: Synced, de
     merged = Merged(theirs) if base == ours else Merged(ours) if base == theirs else merge(memory, base, ours, theirs)
     _make_way(memory, Tree(git, head), Tree(git, merged.commit))
     landing.land(git, memory.files, git.branch() or "", head, merged.commit)
-    memory.index.refresh()
+    memory.record_edits()  # Another git client may have committed some.
     synced.received += _commits(git, tip, ours)
     synced.duplicates += merged.duplicates
     synced.conflicts += merged.conflicts

@@ -2,26 +2,16 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
 from itertools import accumulate
-from typing import cast, get_args
 
 from ramble.errors import RambleError
+from ramble.memory import format_1
+from ramble.memory.events import Change, Event, Span
 from ramble.memory.fields import ID, read_fields, read_time, write_fields
 from ramble.memory.files import lines_of, plain_lines
-from ramble.memory.ledger import (
-    Action,
-    Change,
-    ChangeKind,
-    Ledger,
-    Line,
-    LineRoute,
-    Revision,
-    fingerprint_facts,
-    read_fingerprint,
-)
-from ramble.memory.state import Item
+from ramble.memory.ledger import Action, Ledger, Line, LineRoute, Revision, fingerprint_facts, read_fingerprint
 from ramble.text import escape, one_line, unescape
 
 NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-(?P<hash>[0-9a-f]{8})\.md")
@@ -33,17 +23,15 @@ _OUR_ROW = re.compile(rf"\s*[-*+] +(?:`{ID}`|(?:heard|warning)\s*\|)")
 _REST_OF_ROW = re.compile(r"(?!\s*(?:[-*+] |#+ |<!--|>))\s*\S")  # Whatever starts no block of its own.
 _FACT = re.compile(r"\w+:(?:\s*$| [\"'])")
 _REST_OF_FACT = re.compile(r"[ \t]+\S")
-_SPAN = re.compile(r"(\d+):([\d.]+)-(\d+):([\d.]+)")
+_TIMES = re.compile(r"(\d+):([\d.]+)-(\d+):([\d.]+)")
+_SPAN = re.compile(rf"({ID})(?::(\d+)-(\d+))?")
+_QUOTING = (Change.OPENED, Change.MENTIONED)  # Under an utterance, these take all its words unless they say otherwise.
+_TYPED = (Change.OPENED, Change.REWORDED)  # These may hold words, which the owner wrote.
 
 
 class DamagedTranscript(RambleError):
     def __init__(self, path: str, line: int, cause: str) -> None:
         super().__init__(f"{path}:{line}: {cause}. Mend the line, or restore the file with git.")
-
-
-def path_for(recorded_at: datetime, digest: str) -> str:
-    day = recorded_at.date().isoformat()
-    return f"transcripts/{day[:4]}/{day[5:7]}/{day}-{recorded_at:%H%M}-{digest[:8]}.md"
 
 
 def write_head(ledger: Ledger) -> str:
@@ -62,9 +50,10 @@ def write_head(ledger: Ledger) -> str:
 
 def write_revision(revision: Revision) -> str:
     rows = [f"- warning | {escape(warning)}" for warning in revision.warnings]
-    rows += map(_write_line, revision.lines)
-    rows += map(_write_change, revision.changes)
-    heading = f"## {revision.action} `{revision.id}`{write_fields({'at': revision.at, **revision.facts})}"
+    rows += [_write_line(line, revision.n) for line in revision.lines]
+    rows += [_write_event(event, revision.n) for event in revision.events]
+    fields = {"at": revision.at, "n": revision.n, "on": revision.machine or None, **revision.facts}
+    heading = f"## {revision.action} `{revision.id}`{write_fields(fields)}"
     return f"\n{heading}\n" + ("\n" + "\n".join(rows) + "\n" if rows else "")
 
 
@@ -72,18 +61,25 @@ def write_mark(revision: Revision) -> str:
     return f"\n<!-- filed {revision.id} -->\n"
 
 
-def _write_line(line: Line) -> str:
+def _write_line(line: Line, n: int) -> str:
     span = "-".join(
         f"{round(time * 100) // 6000}:{round(time * 100) % 6000 / 100:05.2f}" for time in (line.start_s, line.end_s)
     )
-    fields = {key: getattr(line, key) for key in ("by", "confidence", "doubtful", "closes", "repeats", "leans")}
+    fields = {key: getattr(line, key) for key in ("by", "confidence", "doubtful")}
     heard = f"\n  - heard | {escape(line.heard)}" if line.heard else ""
-    return f"- `{line.id}` {span} {line.route}{write_fields(fields)}{_words(line.text)}{heard}"
+    events = "".join(f"\n  {_write_event(event, n, line.id)}" for event in line.events)
+    return f"- `{line.id}` {span} {line.route}{write_fields(fields)}{_words(line.text)}{heard}{events}"
 
 
-def _write_change(change: Change) -> str:
-    fields = {key: getattr(change.item, key) for key in ("since", "mentioned", "pinned", "reworded")}
-    return f"- `{change.item.id}` item {change.kind}{write_fields(fields)}{_words(change.item.text)}"
+def _write_event(event: Event, n: int, utterance: str = "") -> str:
+    spans = ",".join(one.utterance + ("" if one.end is None else f":{one.start}-{one.end}") for one in event.spans)
+    fields = {
+        "words": None if spans in ("", utterance) else spans,
+        "at": event.at,
+        "n": None if event.n == n else event.n,
+    }
+    typed = event.text if event.change in _TYPED and not event.spans else ""
+    return f"- `{event.item}` item {event.change}{write_fields(fields)}{_words(typed)}"
 
 
 def _words(text: str) -> str:
@@ -121,17 +117,21 @@ def read(path: str, text: str) -> Ledger:
 
     marks = set(FILED.findall(text))
     blocks: list[_Block] = []
-    for number, row in zip(numbers[rules[1] + 1 :], rows[rules[1] + 1 :], strict=False):
+    for number, row, raw in list(zip(numbers, rows, written, strict=False))[rules[1] + 1 :]:
         try:
             if heading := HEADING.fullmatch(row):
                 blocks.append(_Block(heading, heading["id"] in marks))
             elif ASIDE.fullmatch(row) or re.match(rf"[-*+] +`{ID}`", row):
-                blocks[-1].add(row)
+                blocks[-1].add(row, indent=len(raw) - len(raw.lstrip()))
         except (IndexError, KeyError, ValueError) as error:
             raise DamagedTranscript(path, number, "this line cannot be read") from error
     if not blocks:
         raise DamagedTranscript(path, rules[1] + 1, "nothing follows the front matter")
-    return replace(ledger, revisions=tuple(block.revision() for block in blocks))
+    revisions, standing = [], dict[str, Line]()
+    for block in blocks:
+        revisions.append(block.revision(standing))
+        standing |= {line.id: line for line in revisions[-1].lines}
+    return replace(ledger, revisions=(*revisions,))
 
 
 def read_fact(row: str) -> tuple[str, str]:
@@ -152,33 +152,54 @@ class _Block:
 
     def __init__(self, heading: re.Match[str], filed: bool) -> None:
         facts = read_fields(heading["fields"])
-        self._bare = Revision(
-            heading["id"], Action(heading["action"]), read_time(facts.pop("at")), facts=facts, filed=filed
-        )
+        at, self._format_1 = read_time(facts.pop("at")), "n" not in facts
+        n = format_1.counter(at) if self._format_1 else int(facts.pop("n"))
+        machine = facts.pop("on", "")
+        self._bare = Revision(heading["id"], Action(heading["action"]), at, n, machine, facts=facts, filed=filed)
         self._lines: list[Line] = []
-        self._changes: list[Change] = []
+        self._indent = 0  # Of the last line. An event that is indented further belongs to it.
+        self._events: list[Event] = []
         self._warnings: list[str] = []
+        self._old_fields: list[dict[str, str]] = []
+        self._old_changes: list[format_1.OldChange] = []
 
-    def add(self, row: str) -> None:
+    def add(self, row: str, indent: int) -> None:
         if aside := ASIDE.fullmatch(row):
             if aside["kind"] == "heard":
                 self._lines[-1] = replace(self._lines[-1], heard=unescape(aside["words"]))
             else:
                 self._warnings.append(unescape(aside["words"]))
-        elif not (match := ROW.fullmatch(row)):
+            return
+        if not (match := ROW.fullmatch(row)):
             raise ValueError(row)
-        elif match["what"] != "item":
-            self._lines.append(_read_line(match))
-        elif match["kind"] in get_args(ChangeKind):
-            self._changes.append(Change(cast(ChangeKind, match["kind"]), _read_item(match)))
+        fields, words = read_fields(match["fields"]), unescape(match["words"] or "")
+        if match["what"] != "item":
+            self._lines.append(_read_line(match, fields, words))
+            self._old_fields.append(fields)
+            self._indent = indent
+        elif self._format_1:
+            mentioned = read_time(fields["mentioned"]) if "mentioned" in fields else None
+            self._old_changes.append(format_1.OldChange(match["kind"], match["id"], mentioned, words))
+        elif match["kind"] in list(Change):
+            self._add_event(_read_event(match, fields, words, self._bare.n), indent)
 
-    def revision(self) -> Revision:
-        return replace(self._bare, lines=(*self._lines,), changes=(*self._changes,), warnings=(*self._warnings,))
+    def _add_event(self, event: Event, indent: int) -> None:
+        if not self._lines or indent <= self._indent:
+            return self._events.append(event)
+        line = self._lines[-1]
+        if event.change in _QUOTING and not event.spans:
+            event = replace(event, spans=(Span(line.id),))
+        self._lines[-1] = replace(line, events=(*line.events, event))
+
+    def revision(self, before: Mapping[str, Line]) -> Revision:
+        revision = replace(self._bare, lines=(*self._lines,), events=(*self._events,), warnings=(*self._warnings,))
+        return (
+            format_1.with_events(revision, self._old_fields, self._old_changes, before) if self._format_1 else revision
+        )
 
 
-def _read_line(row: re.Match[str]) -> Line:
-    fields = read_fields(row["fields"])
-    if not (span := _SPAN.fullmatch(row["what"])):
+def _read_line(row: re.Match[str], fields: Mapping[str, str], words: str) -> Line:
+    if not (span := _TIMES.fullmatch(row["what"])):
         raise ValueError(row["what"])
     return Line(
         id=row["id"],
@@ -186,16 +207,16 @@ def _read_line(row: re.Match[str]) -> Line:
         end_s=round(int(span[3]) * 60 + float(span[4]), 2),
         route=LineRoute(row["kind"].lower()),
         by=fields["by"],
-        text=unescape(row["words"] or ""),
+        text=words,
         confidence=float(fields["confidence"]) if "confidence" in fields else None,
         doubtful="doubtful" in fields,
-        closes=fields.get("closes"),
-        repeats=fields.get("repeats"),
-        leans=fields.get("leans"),
     )
 
 
-def _read_item(row: re.Match[str]) -> Item:
-    fields = read_fields(row["fields"])
-    since, mentioned = (read_time(fields[key]) if key in fields else None for key in ("since", "mentioned"))
-    return Item(row["id"], unescape(row["words"] or ""), since, mentioned, "pinned" in fields, "reworded" in fields)
+def _read_event(row: re.Match[str], fields: Mapping[str, str], words: str, n: int) -> Event:
+    spans = (
+        Span(utterance, int(start or 0), int(end) if end else None)
+        for utterance, start, end in _SPAN.findall(fields.get("words", ""))
+    )
+    at = read_time(fields["at"]) if "at" in fields else None
+    return Event(Change(row["kind"]), row["id"], (*spans,), words, at, int(fields.get("n", n)))

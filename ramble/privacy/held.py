@@ -53,15 +53,13 @@ def passage(memory: Memory, ledger: Ledger) -> Passage | None:
 
 def passages(memory: Memory) -> list[Passage]:
     """In spoken order."""
-    ledgers = (memory.ledger(summary.path) for summary in memory.index.summaries if summary.held)
+    ledgers = (memory.ledger(summary.path) for summary in memory.index.holding())
     return [found for ledger in ledgers if (found := passage(memory, ledger))]
 
 
 def notices(memory: Memory) -> list[str]:
     """That something is held, and never what."""
-    holding = [
-        (one.held, _path(memory, memory.ledger(one.path)).exists()) for one in memory.index.summaries if one.held
-    ]
+    holding = [(one.held, _path(memory, memory.ledger(one.path)).exists()) for one in memory.index.holding()]
     return [
         f"{count(amount, 'sentence')} may be off the record. `ramble review`{where} files or deletes what is held."
         for here, where in ((True, ""), (False, ", on the machine that heard it,"))

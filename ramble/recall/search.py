@@ -16,7 +16,7 @@ from models.embedder import Embedder
 from ramble.errors import RambleError, UsageError
 from ramble.memory import Item, lookup
 from ramble.memory.passages import Passage
-from ramble.memory.store import STATE
+from ramble.memory.state import STATE
 from ramble.recall import words
 from ramble.recall.database import Database, Floats, Period
 from ramble.recall.indexer import Indexer

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from ramble.errors import RambleError
 from ramble.memory import Memory
-from ramble.memory.passages import _BOOKKEEPING
+from ramble.memory.passages import BOOKKEEPING
 from ramble.recall.database import TOKENIZER, holding
 from ramble.recall.words import fold
 from ramble.text import unescape
@@ -73,7 +73,7 @@ class Unread:
         return [
             (path, paragraph if paragraph.isascii() and "&" not in paragraph else fold(unescape(paragraph)))
             for path, text in self._texts.items()
-            for paragraph in re.split(r"\n\s*\n", _BOOKKEEPING.sub(" ", text) if day_of(path) else text)
+            for paragraph in re.split(r"\n\s*\n", BOOKKEEPING.sub(" ", text) if day_of(path) else text)
             if paragraph.strip("# \n")
         ]
 

@@ -149,7 +149,10 @@ class Review(App[None]):
     def _describe(self) -> None:
         one = self.current
         nothing = "No item has gone quiet." if self._on_stale else "Nothing to look at. --since goes further back."
-        detail = Text(nothing) if one is None else _in_context(one) if isinstance(one, Decision) else _item(one)
+        if isinstance(one, Decision):
+            detail = _in_context(one, self._audit.closed_by(one))
+        else:
+            detail = _item(one) if one else Text(nothing)
         self.query_one("#detail", Static).update(detail)
 
     def _tell(self, notice: str) -> None:
@@ -185,18 +188,16 @@ def _words(one: Decision) -> str:
     return one.line.text or ("(words not kept)" if one.ledger.lines else "(no speech was heard)")
 
 
-def _in_context(one: Decision) -> Text:
+def _in_context(one: Decision, closed: str) -> Text:
     """The utterance between its neighbours, under a line on who decided what."""
     ledger, line = one.ledger, one.line
     facts = [f"{_day(ledger.recorded_at)} {ledger.recorded_at:%H:%M}", ledger.source, line.id, f"by {line.by}"]
     facts += ["probably not speech"] if line.doubtful else ["already open"] if line.repeats else []
-    changes = [change for revision in ledger.revisions for change in revision.changes]
-    closed = [change.item.text for change in changes if change.kind == "closed" and change.item.id == line.closes]
     said = ledger.utterances or [line]
     place = said.index(line)
     return Text.assemble(
         (one_line(" · ".join(facts)), "dim"),
-        (f"\nIt closed (j reopens): {closed[0]}" if closed else "", _COLOURS["state"]),
+        (f"\nIt closed (j reopens): {closed}" if closed else "", _COLOURS["state"]),
         "\n",
         *((f"{other.text[-120:]} ", "dim") for other in said[:place][-1:]),
         (_words(one), "bold"),

@@ -6,10 +6,11 @@ from datetime import datetime
 
 from ramble.errors import RambleError
 from ramble.filing.sitting import is_take
-from ramble.memory import Item, Ledger, Line, Memory, corrections
+from ramble.memory import Item, Items, Ledger, Line, Memory, corrections
 from ramble.memory.ledger import OWNER, Action, LineRoute
 
 UNSURE = 0.7
+RESTING_OFFERED = 5
 AGREED = "agreed"
 
 
@@ -64,10 +65,14 @@ class Audit:
 
     def stale(self) -> list[Stale]:
         """As state.md now stands, and those already ruled on, which keep their places."""
-        quiet = {item.id: item for item in corrections.stale(self.memory.state())}
+        quiet = {item.id: item for item in corrections.awaiting_a_ruling(self.memory.state(), RESTING_OFFERED)}
         self._stale = {key: one for key, one in self._stale.items() if one.ruling or key in quiet}
         self._stale |= {key: Stale(item) for key, item in quiet.items() if key not in self._stale}
         return list(self._stale.values())
+
+    def closed_by(self, decision: Decision) -> str:
+        """The words of the item that it closed, if any."""
+        return Items(self.memory.index).words(decision.line.closes) if decision.line.closes else ""
 
     def agree(self, decision: Decision) -> None:
         """With all of it, such as the item that it closed."""
@@ -96,7 +101,7 @@ class Audit:
         last = self._rulings[-1]
         with self.memory.locked():
             ledger = self.memory.ledger(last.path)
-            undone = {revision.facts.get("undoes") for revision in ledger.revisions}
+            undone = ledger.undone_ids
             standing = [one.id for one in ledger.revisions if one.action != Action.UNDO and one.id not in undone]
             if standing[-1:] != [last.revision]:
                 self._rulings.pop()
@@ -116,12 +121,9 @@ class Audit:
             on.ruling = ruling
             return
         with self.memory.locked():
-            self.memory.finish()
-            before = self._latest_revisions()
+            self.memory.record_edits()
+            before = self.memory.index.clock()
             correct()
-            made = self._latest_revisions() - before
-        self._rulings += [_Ruling(on, on.ruling, path, revision) for path, revision in made]
+            made = self.memory.index.steps_after(before)
+        self._rulings += [_Ruling(on, on.ruling, step.path, step.id) for step in reversed(made)]
         on.ruling = ruling
-
-    def _latest_revisions(self) -> set[tuple[str, str]]:
-        return {(summary.path, summary.revisions[-1][1]) for summary in self.memory.index.summaries}

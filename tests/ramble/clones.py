@@ -11,13 +11,12 @@ from functools import cache
 from pathlib import Path
 
 from capture import Fingerprint
-from ramble.memory import Ledger, Line, Memory, corrections, journal, lookup
+from ramble.memory import Change, Event, Ledger, Line, Memory, Span, corrections, journal, lookup
 from ramble.memory.check import check
 from ramble.memory.fields import make_id
 from ramble.memory.forget import forget
-from ramble.memory.ledger import KEPT, fingerprint_facts
+from ramble.memory.ledger import KEPT, fingerprint_facts, path_for
 from ramble.memory.sync import Synced, sync
-from ramble.memory.transcript import path_for
 from tests.ramble.harness import Owner
 
 DAY = "journal/2026-03-14.md"
@@ -37,7 +36,9 @@ def heard(ledger: Ledger, sentences, model: float = 0.0, first: int = 0) -> list
     lines = []
     for place, text in enumerate(sentences, first):
         start, route = 5 * place + model, {"!": "state", "?": "discard"}.get(text[-1], "journal")
-        lines.append(Line(make_id(ledger.id, start, text), start, start + 4, route, "embedded", text))
+        line_id = make_id(ledger.id, start, text)
+        events = (Event(Change.OPENED, line_id, (Span(line_id),)),) if route == "state" else ()
+        lines.append(Line(line_id, start, start + 4, route, "embedded", text, events=events))
     return lines
 
 
@@ -53,18 +54,22 @@ class Clone(Owner):
         time, content = datetime.fromisoformat(at).astimezone(), fingerprint(name, size)
         ledger = Ledger(path_for(time, content.digest), "audio", f"{name}.m4a", content, time, "mtime")
         lines = heard(ledger, sentences, model)
+        if closes := fields.pop("closes", None):
+            fields["events"] = (Event(Change.CLOSED, closes),)
+        if repeats := fields.pop("repeats", None):
+            fields["events"] = (Event(Change.MENTIONED, repeats, (Span(lines[0].id),)),)
         lines[0] = replace(lines[0], **fields)
         with self.memory.writing() as draft:
             if waiting:
-                return draft.revise(ledger, "heard", [replace(line, route="waiting") for line in lines])
-            return draft.revise(ledger, "filed", lines, prune=True)
+                return draft.revise(ledger, "heard", [replace(line, route="waiting", events=()) for line in lines])
+            return draft.revise(ledger, "filed", lines, rest=True)
 
     def go_on(self, name, *sentences, size=2000, model=0.0) -> None:
         """A longer copy of a recording arrives."""
         ledger = self.recording(name)
         lines = heard(ledger, sentences, model, first=len(ledger.utterances))
         with self.memory.writing() as draft:
-            draft.revise(ledger, "continued", lines, facts=fingerprint_facts(fingerprint(name, size)), prune=True)
+            draft.revise(ledger, "continued", lines, facts=fingerprint_facts(fingerprint(name, size)), rest=True)
 
     def recording(self, name: str) -> Ledger:
         return lookup.recording(self.memory, f"{name}.m4a")

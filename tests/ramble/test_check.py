@@ -23,7 +23,7 @@ def first(owner, tmp_path_factory):
 
 
 def test_every_command_and_ordinary_hand_edits_pass(owner, first):
-    (owner.repo / "ramble.toml").write_text("format = 1\nstate_ceiling = 4\n")
+    (owner.repo / "ramble.toml").write_text("format = 2\nstate_ceiling = 4\n")
     edit(owner, "CHARTER.md", "my memory", "my memory, bees and all")
     commit(owner)
     bees, hive = first.lines
@@ -162,7 +162,7 @@ def test_an_item_copied_to_start_another_passes(owner, first):
 
 def test_an_item_deleted_by_hand_is_a_note_until_the_close(owner, first):
     drop_lines(owner, "state.md", "hive")
-    assert (faults(owner), notes(owner)) == ([], [("links", first.path, line_of(owner, first.path, "hive"))])
+    assert (faults(owner), notes(owner)) == ([], [("list", "state.md", 1)])
     close.close(owner.memory)
     assert check(owner.memory, notes=True) == []
 
@@ -186,7 +186,7 @@ def test_a_missing_state_fails_and_an_unfinished_filing_is_a_note(owner, first):
 
 
 def test_the_ceiling_counts_only_what_a_close_could_move(owner, first):
-    (owner.repo / "ramble.toml").write_text("format = 1\nstate_ceiling = 1\n")
+    (owner.repo / "ramble.toml").write_text("format = 2\nstate_ceiling = 1\n")
     assert faults(owner) == [("ceiling", "state.md", line_of(owner, "state.md", "hive"))]
     corrections.pin(owner.memory, "hive", True)
     assert faults(owner) == []
@@ -256,6 +256,7 @@ def test_a_longer_history_starts_no_more_processes(owner, first, monkeypatch):
             assert faults(owner) == []
         return len(started)
 
+    corrections.fix(owner.memory, next(iter(first.lines)), "state")
     before = processes()
     for _ in range(3):
         corrections.fix(owner.memory, next(iter(first.lines)), "state")

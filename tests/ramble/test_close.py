@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from ramble.errors import RambleError
 from ramble.memory import corrections, forget, transcript
 from ramble.memory.check import check
 from ramble.memory.close import close
@@ -77,11 +76,11 @@ def test_items_ticked_or_deleted_by_hand_are_told_once_and_handwriting_stays(own
     edit(owner, "state.md", "<!-- ramble adds", "  she is away until May\n<!-- ramble adds")
     path = owner.repo / "state.md"
     path.write_bytes(path.read_text().replace("\n", newline).encode())
-    expected = b"".join(line for line in path.read_bytes().splitlines(True) if b"hive" not in line)
+    expected = [line for line in path.read_bytes().splitlines(True) if b"hive" not in line][:-1]
 
     close(owner.memory)
     close(owner.memory, "Once more.")
-    assert path.read_bytes() == expected
+    assert path.read_bytes().splitlines(True)[:-1] == expected
     drop_lines(owner, "state.md", "away until May")
     close(owner.memory)
 
@@ -126,11 +125,14 @@ def test_an_item_closed_on_one_machine_and_filed_again_on_another_is_told_once(o
     assert closed_lines(laptop) == ["Remind me to oil the gate."]
 
 
-def test_the_list_is_pruned_to_its_ceiling(owner):
-    (owner.repo / "ramble.toml").write_text("format = 1\nstate_ceiling = 1\n")
+def test_the_list_is_held_to_its_ceiling(owner):
+    (owner.repo / "ramble.toml").write_text("format = 2\nstate_ceiling = 1\n")
     close(owner.memory)
     assert owner.live() == ["Remind me to ring Ada."]
-    assert "to keep it short: Remind me to buy a hive. · Remind me to mend the roof." in owner.journal()
+    assert re.findall("state.md short: (.*) <!--", owner.journal()) == [
+        "Remind me to buy a hive.",
+        "Remind me to mend the roof.",
+    ]
     assert close(owner.memory).ledger is None
 
 
@@ -173,9 +175,8 @@ def test_a_lost_state_file_comes_back_whole(owner, meanwhile):
 def test_a_state_file_that_git_has_lost_too_does_not_close_everything(owner):
     owner.git("rm", "--quiet", "state.md")
     owner.git("commit", "--quiet", "-m", "Oops")
-    with pytest.raises(RambleError, match=r"state\.md is missing"):
-        close(owner.memory)
-    assert closed_lines(owner) == []
+    close(owner.memory)
+    assert closed_lines(owner) == [] and (owner.repo / "state.md").read_text().count("- [ ] Remind me") == 3
 
 
 def test_a_note_can_be_forgotten(owner):

@@ -17,7 +17,13 @@ def test_a_memo_goes_to_discard_journal_and_state(owner):
     assert (errand["recorded_at"], errand["source"], errand["by"]) == ("2026-03-14T07:31:00+01:00", "typed", "embedded")
     assert {"id", "recording", "start", "end", "text", "doubtful"} <= errand.keys()
     assert owner.json("state") == [
-        {"id": errand["id"], "text": "I need to call the dentist.", "since": errand["recorded_at"], "pinned": False}
+        {
+            "id": errand["id"],
+            "text": "I need to call the dentist.",
+            "since": errand["recorded_at"],
+            "pinned": False,
+            "resting": False,
+        }
     ]
     day = (owner.repo / "journal/2026-03-14.md").read_text()
     assert day.startswith("# Saturday 14 March 2026\n\n## [07:31](../transcripts/2026/03/2026-03-14-0731-")
@@ -78,7 +84,7 @@ def test_a_handwritten_task_is_closed_by_voice_and_every_other_byte_survives(own
     mine = "\ufeff# Mine\r\n\r\n* [ ] Call the dentist\r\n\r\nSome  prose "
     (owner.repo / "state.md").write_bytes(mine.encode())
     owner.say("I called the dentist.")
-    assert (owner.repo / "state.md").read_bytes() == mine.replace("[ ]", "[x]").encode()
+    assert (owner.repo / "state.md").read_bytes().startswith(mine.replace("[ ]", "[x]").encode() + b"\r\n<!-- version")
 
 
 @pytest.mark.parametrize("first", ["Note to self, the gutter is blocked.", "Remind me to clear the gutter."])
@@ -88,7 +94,7 @@ def test_an_item_keeps_the_sentence_that_it_leans_on(owner, first):
     assert f"\n{first} <!-- said" in owner.journal()
 
 
-def test_a_backlog_leaves_a_short_recent_list_and_one_line_of_bookkeeping_a_day(owner):
+def test_a_backlog_leaves_a_short_recent_list_and_one_entry_of_bookkeeping_a_day(owner):
     owner.ramble("init")
     (owner.repo / "ramble.toml").write_text("format = 1\nstate_ceiling = 4\n")
     things = [
@@ -107,8 +113,7 @@ def test_a_backlog_leaves_a_short_recent_list_and_one_line_of_bookkeeping_a_day(
         owner.drop(f"{day} 0{number}.30.00.txt", f"Remind me to buy {thing}.".encode())
     owner.ramble("run")
     assert owner.live() == [f"Remind me to buy {thing}." for thing in things[-4:]]
-    moved = [row for row in owner.journal().splitlines() if "Moved here" in row]
-    assert [row.count("Remind me") for row in moved] == [2, 3]
+    assert [entry.count("- Resting") for entry in owner.journal().split("## ") if "- Resting" in entry] == [2, 3]
 
 
 def test_private_words_reach_no_file(owner):
@@ -116,7 +121,9 @@ def test_private_words_reach_no_file(owner):
         "add",
         "Note to self, a fine day. Off the record, Zebedee lied. So did Quilliam. Back on the record. To-do: run.",
     )
-    everything = b"".join(owner.files().values()).decode() + owner.git("log", "-p") + shown.stdout + shown.stderr
+    everything = (
+        b"".join(owner.files().values()).decode(errors="replace") + owner.git("log", "-p") + shown.stdout + shown.stderr
+    )
     assert "Zebedee" not in everything and "Quilliam" not in everything
     assert owner.live() == ["To-do: run."]
 
@@ -126,7 +133,7 @@ def test_discards_can_be_kept_out_of_git(owner):
     (owner.repo / "ramble.toml").write_text("format = 1\nkeep_discards = false\n")
     ledger = owner.say("The quokka was purple. Scratch that. Note to self, a fine day.")
     assert [line.route for line in ledger.utterances] == ["discard", "discard", "journal"]
-    assert "quokka" not in b"".join(owner.files().values()).decode() + owner.git("log", "-p")
+    assert "quokka" not in b"".join(owner.files().values()).decode(errors="replace") + owner.git("log", "-p")
 
 
 def test_the_vocabulary_replaces_words_and_the_transcript_keeps_what_was_heard(owner):

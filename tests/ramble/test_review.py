@@ -101,7 +101,10 @@ def test_undo_goes_back_through_the_sitting_and_spares_what_was_filed_meanwhile(
 
     screen = review(owner, "s", "d", "tab", "x", "k", "p", meanwhile, *"uuuuuu")
     assert "There is nothing to undo." in screen and "→" not in screen
-    assert rulings(owner) == {} and sorted(item.text for item in corrections.stale(owner.memory.state())) == quiet
+    assert (
+        rulings(owner) == {}
+        and sorted(item.text for item in corrections.awaiting_a_ruling(owner.memory.state(), 5)) == quiet
+    )
     assert ("journal", "Filed by the watcher.") in owner.utterances()
 
 
@@ -115,7 +118,9 @@ def test_after_the_decisions_quiet_items_are_kept_dropped_or_pinned(owner, quiet
     file_memo(owner.memory, ago(1), SURE)
     screen = review(owner, "x", "enter", "d", "k", "x", "p", "x")
     assert [(item.text, item.pinned) for item in owner.memory.state().live] == [(quiet[0], False), (quiet[2], True)]
-    assert corrections.stale(owner.memory.state()) == [] and "Closed: Learn the cello." in owner.journal()
+    assert (
+        corrections.awaiting_a_ruling(owner.memory.state(), 5) == [] and "Closed: Learn the cello." in owner.journal()
+    )
     assert all(shown in screen for shown in ("kept", "dropped", "pinned", "You chose pin"))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from capture import typed
 from ramble.filing.work import Redo, new_work
-from ramble.memory import corrections
+from ramble.memory import Change, Event, Span, corrections
 from ramble.memory.check import check
 from ramble.memory.forget import forget
 from transcribe import Transcript, Utterance
@@ -34,8 +34,61 @@ def hear(owner):
 def test_other_punctuation_changes_nothing(owner, hear):
     hear((0, 2, "Note to self, it rained."), (3, 5, "We stayed in."))
     journal = owner.journal()
-    hear((0.1, 5.1, "Note to self: it rained, we stayed in!"))
+    hear((0.1, 2.1, "Note to self: it rained!"), (3.1, 5.1, "we stayed in"))
     assert owner.journal() == journal
+
+
+FRAGMENTS = [(0, 2, "Remind me to call."), (6, 8, "Remind me to call the vet."), (12, 13, "On Monday.")]
+JOINED = (0, 13, "Remind me to call, remind me to call the vet on Monday.")
+
+
+@pytest.fixture
+def fragments(owner, hear):
+    """Three lines, of which the first two are items, whatever a router thinks."""
+    ledger = hear(*FRAGMENTS)
+    lines = [
+        replace(line, route="state", events=(Event(Change.OPENED, line.id, (Span(line.id),)),))
+        for line in ledger.utterances[:2]
+    ]
+    with owner.memory.writing() as draft:
+        draft.revise(ledger, "redo", [*lines, replace(ledger.utterances[2], route="journal", events=())])
+    return list(ledger.lines)
+
+
+def test_a_joined_sentence_keeps_its_first_items_id_and_undo_parts_it_again(owner, hear, fragments):
+    hear(JOINED)
+    assert owner.utterances() == [("state", JOINED[2])]
+    assert [(one.id, one.text) for one in owner.memory.state().live] == [(fragments[0], JOINED[2])]
+    assert check(owner.memory) == []
+    corrections.undo(owner.memory)
+    assert [one.id for one in owner.memory.state().live] == fragments[:2]
+
+
+def test_closed_fragments_stay_closed_when_they_are_joined(owner, hear, fragments):
+    for item in fragments[:2]:
+        corrections.done(owner.memory, item)
+    hear(JOINED)
+    assert (owner.utterances(), owner.live()) == ([("state", JOINED[2])], [])
+
+
+@pytest.mark.parametrize("ruling", ["fix", "forget", "done", "pin"])
+def test_nothing_is_joined_across_what_the_owner_has_ruled_on(owner, hear, fragments, ruling):
+    rule = {
+        "fix": lambda: corrections.fix(owner.memory, fragments[1], "journal"),
+        "forget": lambda: forget(owner.memory, fragments[1]),
+        "done": lambda: corrections.done(owner.memory, fragments[1]),
+        "pin": lambda: corrections.pin(owner.memory, fragments[1], True),
+    }
+    rule[ruling]()
+    before = [text for _, text in owner.utterances()]
+    hear(JOINED)
+    assert [text for _, text in owner.utterances()] == before
+
+
+def test_nothing_is_joined_across_what_is_off_the_record(owner, hear):
+    hear((0, 2, "Note to self, it rained."), (3, 5, "Off the record, Zebedee lied."))
+    hear((0, 5, "Note to self, it rained of a record Zebedee lied."))
+    assert b"Zebedee" not in b"".join(owner.files().values())
 
 
 def test_a_sentence_that_splits_keeps_its_item(owner, hear):

@@ -210,7 +210,7 @@ def test_forgotten_words_do_not_come_back(walked, meanwhile):
         ledger = other.recording("walk")
         again = heard(ledger, ["Phone the plumber!"], model=0.2, first=1)
         with other.memory.writing() as draft:
-            draft.revise(ledger, "redo", [replace(ledger.utterances[1], route="withdrawn"), *again])
+            draft.revise(ledger, "redo", [ledger.utterances[1].withdrawn(), *again])
     meet(one, other)
     assert "plumber" not in everything(one)
     assert (one.utterances(), one.live()) == ([("journal", WALK[0]), ("discard", WALK[2])], [])
@@ -291,8 +291,9 @@ def test_an_item_that_was_rerouted_here_and_reworded_there_can_be_put_back(walke
     one.fix("plumber", "journal")
     other.edit("state.md", "the plumber!", "Joe")
     meet(one, other)
+    assert one.row("Joe").startswith("- [x] Call Joe")
     one.fix("plumber", "state")
-    assert one.live() == [WALK[1]] and one.row("Joe") == "- [x] Call Joe\n"
+    assert one.live() == ["Call Joe"] and one.read("state.md").count("Call") == 1
 
 
 def test_two_rewordings_are_both_kept_and_a_pin_with_them(walked):
@@ -305,18 +306,18 @@ def test_two_rewordings_are_both_kept_and_a_pin_with_them(walked):
     assert [item.pinned for item in one.memory.state().live if item.since] == [True]
 
 
-def test_a_handwritten_task_ticked_on_one_and_touched_up_on_the_other(walked):
+def test_handwritten_tasks_ticked_on_one_and_added_on_the_other(walked):
     one, other = walked
     one.write("state.md", one.read("state.md") + "\n- [ ] Water the ferns\n- [ ] Sweep\n")
     meet(one, other)
     one.done("ferns")
-    other.edit("state.md", "the ferns\n- [ ] Sweep", "the big ferns\n- [ ] Sweep\n- [ ] Dust")
+    other.edit("state.md", "- [ ] Sweep", "- [ ] Sweep the yard\n- [ ] Dust")
     meet(one, other)
-    assert one.read("state.md").endswith("\n- [x] Water the big ferns\n- [ ] Sweep\n- [ ] Dust\n")
+    assert "\n- [x] Water the ferns\n- [ ] Sweep the yard\n- [ ] Dust\n<!-- version" in one.read("state.md")
 
 
 @pytest.mark.parametrize("interest", ["pin", "keep", None])
-def test_an_item_pruned_on_one_stays_if_the_other_took_an_interest(walked, interest):
+def test_an_item_rested_on_one_stays_if_the_other_took_an_interest(walked, interest):
     one, other = walked
     one.ceiling = 1
     one.file("later", "Buy stamps!", at="2026-03-15 08:00")
@@ -325,7 +326,7 @@ def test_an_item_pruned_on_one_stays_if_the_other_took_an_interest(walked, inter
     corrections.keep(other.memory, "plumber") if interest == "keep" else other.file("aside", "Hm.")
     meet(one, other)
     assert one.live() == ([WALK[1]] if interest else []) + ["Buy stamps!"]
-    assert ("Reopened: Call the plumber!" in one.journal()) == bool(interest)
+    assert [item.text for item in one.memory.state().resting()] == ([] if interest else [WALK[1]])
     close(one.memory)
     assert "- Closed" not in one.journal()
 
@@ -338,7 +339,7 @@ def test_two_lists_that_each_fit_are_held_to_the_ceiling(pair):
     laptop.file("three", "Middle!", at="2026-03-12 08:00")
     meet(box, laptop)
     assert box.live() == ["Middle!", "Newest!"]
-    assert "to keep it short: Oldest!" in box.journal()
+    assert "to keep state.md short: Oldest!" in box.journal()
 
 
 def test_saving_with_crlf_and_a_bom_is_no_conflict_and_is_kept(walked):
@@ -383,11 +384,11 @@ def test_handwritten_lines_that_conflict_are_both_kept_and_reported(pair):
 
 def test_a_setting_changed_on_both_leaves_valid_toml(pair):
     box, laptop = pair
-    box.write("ramble.toml", 'format = 1\nstate_ceiling = 10\nlanguage = "de"\n')
-    laptop.write("ramble.toml", "format = 1\nkeep_discards = false\nstate_ceiling = 20\n")
+    box.write("ramble.toml", 'format = 2\nstate_ceiling = 10\nlanguage = "de"\n')
+    laptop.write("ramble.toml", "format = 2\nkeep_discards = false\nstate_ceiling = 20\n")
     assert meet(box, laptop).conflicts[0].startswith("ramble.toml:")
     settings = box.read("ramble.toml")
-    assert tomllib.loads(settings) == {"format": 1, "state_ceiling": 20, "language": "de", "keep_discards": False}
+    assert tomllib.loads(settings) == {"format": 2, "state_ceiling": 20, "language": "de", "keep_discards": False}
     assert "# state_ceiling = 10\n" in settings
 
 

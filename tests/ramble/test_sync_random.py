@@ -1,5 +1,6 @@
-"""Two clones that work and sync in random order. Widen SEEDS to dig deeper."""
+"""Two clones that work, edit by hand, save old copies and sync in random order. Widen SEEDS to dig deeper."""
 
+import os
 import random
 
 import pytest
@@ -7,41 +8,54 @@ import pytest
 from ramble.memory import corrections
 from ramble.memory.close import close
 from ramble.memory.ledger import ROUTES
+from ramble.memory.state import StateFile
 from tests.ramble.clones import WALK, two_machines
 
-SEEDS, STEPS = range(3), 24
+SEEDS, STEPS = range(*map(int, os.environ.get("SEEDS", "0 3").split())), 30
 
 
 def sentences(number: int) -> list[str]:
     return [f"Thought {number}a.", f"Task {number}b!", f"Task {number}c!", f"Um {number}d?"]
 
 
+def spoken(text: str) -> str:
+    """An item's words, less what a rewording added."""
+    return text.partition(" (")[0]
+
+
 class Story:
-    """What was done on either machine, and so what must hold in the end."""
+    """What was done on either machine, and so what must hold."""
 
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.said, self.closed, self.forgotten, self.written = set(WALK), set(), set(), set()
         self.corrected = {}
+        self.copies = {}  # By clone: every state.md that ramble has written there.
 
     def step(self, clone, number: int) -> None:
         lines = [line for ledger in clone.memory.ledgers() for line in ledger.utterances]
-        items = [item for item in clone.memory.state().live if item.since]
-        line, item = (self.random.choice(some) if some else None for some in (lines, items))
-        actions = ["file"] * 4 + ["sync"] * 3 + ["write", "close"]
+        items = clone.memory.state()
+        shown = [item for item in items.live if item.since and item.id in StateFile(clone.read("state.md")).unticked]
+        line, item = (self.random.choice(some) if some else None for some in (lines, shown))
+        actions = ["file"] * 4 + ["sync"] * 3 + ["write", "close", "old", "old", "conflict", "empty", "undo"]
         actions += ["fix", "fix", "forget"] if line else []
         actions += ["done", "tick", "delete", "pin", "keep", "reword"] if item else []
         action = self.random.choice(actions)
         print(clone.repo.name, action, line and line.text, item and item.text)
         if action == "file":
-            self.file(clone, self.random.randrange(4))
+            self.file(clone, self.random.randrange(5))
         elif action == "sync":
+            clone.memory.record_edits()
             clone.sync()
         elif action == "close":
             close(clone.memory)
         elif action == "write":
             self.written.add(f"Handwritten {number}.")
             clone.write("state.md", clone.read("state.md") + f"- [ ] Handwritten {number}.\n")
+        elif action in ("old", "conflict", "empty"):
+            self.save_an_old_copy(clone, action)
+        elif action == "undo":
+            self.do_and_undo(clone, number)
         elif action == "fix":
             self.corrected[line.text] = self.random.choice(ROUTES)
             clone.fix(line.text, self.corrected[line.text])
@@ -50,6 +64,8 @@ class Story:
             clone.forget(line.text)
         else:
             self.handle(clone, action, item, number)
+        if StateFile(text := clone.read("state.md")).is_as_stamped:
+            self.copies.setdefault(clone.repo, []).append(text)
 
     def file(self, clone, number: int) -> None:
         if all(ledger.source != f"{number}.m4a" for ledger in clone.memory.ledgers()):
@@ -60,7 +76,7 @@ class Story:
     def handle(self, clone, action: str, item, number: int) -> None:
         row = clone.row(item.id)
         if action in ("done", "tick", "delete"):
-            self.closed.add(item.text.partition(" (")[0])
+            self.closed.add(spoken(item.text))
             ticked = row.replace("[ ]", "[x]") if action == "tick" else ""
             clone.done(item.id) if action == "done" else clone.edit("state.md", row, ticked)
         elif action == "reword":
@@ -70,6 +86,41 @@ class Story:
         else:
             corrections.keep(clone.memory, item.id)
 
+    def save_an_old_copy(self, clone, action: str) -> None:
+        """With nothing changed in it, so nothing may change."""
+        clone.memory.record_edits()
+        before, old = open_items(clone), self.random.choice(self.copies.get(clone.repo, [""]))
+        name = "state.sync-conflict-20260314-080000-ABCDEFG.md" if action == "conflict" else "state.md"
+        (clone.repo / name).write_text("" if action == "empty" else old)
+        assert open_items(clone) == before
+        clone.memory.recover()
+        assert open_items(clone) == before
+
+    def do_and_undo(self, clone, number: int) -> None:
+        clone.memory.record_edits()
+        before = open_items(clone)
+        closes = self.random.choice([None, *(item.id for item in clone.memory.state().live)])
+        clone.file(f"undone {number}", f"Aside {number}.", f"Errand {number}!", closes=closes)
+        assert corrections.undo(clone.memory).undone and open_items(clone) == before
+
+    def assert_holds(self, clone) -> None:
+        """Of what this clone knows: each task is open once or was closed, and forgotten words are in no file."""
+        memory = clone.memory
+        said = [text for _, text in clone.utterances()]
+        assert len(said) == len(set(said))
+        tasks = {text for route, text in clone.utterances() if route == "state"}
+        items = memory.state()
+        live = [spoken(item.text) for item in [*items.live, *items.resting()] if item.since]
+        assert len(live) == len(set(live)) and tasks.issuperset(live)
+        assert tasks - self.closed <= set(live)
+        files = b"".join(clone.committed().values()).decode()
+        assert not [words for words in self.forgotten - set(said) if words in files]
+
+
+def open_items(clone) -> list[str]:
+    items = clone.memory.state()
+    return sorted(item.text for item in [*items.live, *items.resting()])
+
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_two_clones_agree_and_nothing_is_lost_doubled_or_brought_back(tmp_path, seed):
@@ -77,23 +128,20 @@ def test_two_clones_agree_and_nothing_is_lost_doubled_or_brought_back(tmp_path, 
     story = Story(seed)
     box.ceiling = laptop.ceiling = story.random.choice([3, 40])
     for number in range(STEPS):
-        story.step(story.random.choice(clones), number)
+        story.step(clone := story.random.choice(clones), number)
+        story.assert_holds(clone)
     for clone in (box, laptop, box):
+        clone.memory.record_edits()
         clone.sync()
+        story.assert_holds(clone)
 
     assert box.committed() == laptop.committed()
+    close(box.memory)
     box.assert_sound()
     routes = {text: route for route, text in box.utterances()}
-    assert sorted(text for _, text in box.utterances()) == sorted(story.said - story.forgotten)
+    assert sorted(routes) == sorted(story.said - story.forgotten)
     assert all(routes[text] == route for text, route in story.corrected.items() if text in routes)
-    files = b"".join(box.committed().values()).decode()
-    assert not [words for words in story.forgotten if words in files]
-    assert "<<<<<<<" not in files
-
-    live = [item.text.partition(" (")[0] for item in box.memory.state().live if item.since]
-    tasks = {text for text, route in routes.items() if route == "state"}
-    assert len(live) == len(set(live)) and tasks.issuperset(live)
-    assert not (story.closed - story.corrected.keys()).intersection(live)
-    pruned = "".join(row for row in box.journal().splitlines() if "<!-- pruned" in row)
-    assert not [text for text in tasks - story.closed if text not in live and text not in pruned]
+    assert not (story.closed - story.corrected.keys()).intersection(
+        map(spoken, [item.text for item in box.memory.state().live if item.since])
+    )
     assert story.written <= set(box.live())

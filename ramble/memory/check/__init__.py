@@ -13,7 +13,7 @@ def check(memory: Memory, *, notes: bool = False) -> list[Finding]:
         memory.index.refresh()
         found = list(links.findings(memory))
         past = history.History(memory.git)
-    filed = {copy[0][:8] for summary in memory.index.summaries for copy in summary.contents}
+    filed = {copy.digest[:8] for summary in memory.index.summaries for copy in summary.fingerprints}
     found += [*appending.findings(past, filed), *appending.charter_findings(past), *decisions.findings(past)]
     return sorted(
         (one for one in dict.fromkeys(found) if one.fails or notes), key=lambda one: (not one.fails, one.path, one.line)

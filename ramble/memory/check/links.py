@@ -5,11 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ramble.errors import RambleError
-from ramble.memory import close, journal
+from ramble.memory import copies, journal
 from ramble.memory.check.finding import Finding
+from ramble.memory.events import Change, Status
 from ramble.memory.git import CONFLICT_MARKER
 from ramble.memory.ledger import KEPT, Ledger, LineRoute
-from ramble.memory.store import STATE, Memory
+from ramble.memory.state import STATE, StateFile
+from ramble.memory.store import Memory
+
+_OLD_COPY = "This is an older copy of the file, which `ramble run` puts right."
 
 
 def findings(memory: Memory) -> Iterator[Finding]:
@@ -126,24 +130,30 @@ def _to_journal(memory: Memory, text: str, ledgers: Sequence[Ledger]) -> Iterato
 
 def _state(memory: Memory) -> Iterator[Finding]:
     if not (memory.root / STATE).exists():
-        yield Finding("links", STATE, 1, "the file is missing. Restore it with git.")
+        yield Finding("links", STATE, 1, "the file is missing. `ramble run` restores it.")
         return
-    state = memory.state()
-    over = state.over(memory.ceiling)
-    spoken = {one for summary in memory.index.summaries for one in summary.ids.split()}
-    seen: set[str] = set()
-    for task in state.tasks:
-        item, line = task.item, task.line
-        if item.since and item.id not in spoken and not memory.index.damaged:
-            yield Finding("links", STATE, line, f"no transcript has item {item.id}.")
-        # A copy with new words is how people start a new task.
-        if comment := re.search(r"<!--\s*id=(\w+)", state.rows[task.index]):
-            if (key := f"{comment[1]} {item.text}") in seen:
-                yield Finding("duplicate", STATE, line, f"item {comment[1]} is here a second time.")
-            seen.add(key)
-        if item in over:
-            message = f"the list is over its ceiling of {memory.ceiling}. `ramble close` moves this to the journal."
+    file, draft = StateFile(memory.files.read(STATE)), memory.draft()
+    items, over = draft.items, {event.item for event in draft.over_the_ceiling()}
+    for row in file.rows:
+        item, line = items.get(row.id), row.start + 1
+        if row.handwritten:
+            continue
+        if not (memory.index.paths_of_item(row.id) or memory.index.damaged):
+            yield Finding("links", STATE, line, f"no transcript has item {row.id}.")
+        elif row is not file.tasks[row.id]:
+            yield Finding("duplicate", STATE, line, f"item {row.id} is here a second time.")
+        elif row.id in over:
+            message = f"the list is over its ceiling of {memory.ceiling}. `ramble close` sends this to rest."
             yield Finding("ceiling", STATE, line, message)
-    for ledger, item in close.deleted_items(memory, state):
-        message = f"item {item.id} is no longer in {STATE}. `ramble close` records it as closed by hand."
-        yield Finding("links", ledger.path, _in_file(memory, ledger.path, item.id), message, fails=False)
+        elif not row.ticked and item.status is not Status.LIVE:
+            yield Finding("list", STATE, line, f"item {row.id} is {item.status}. {_OLD_COPY}", fails=False)
+    for item in items.live:
+        if item.id not in file.unticked:
+            yield Finding("list", STATE, 1, f"item {item.id} is live, and is not here. {_OLD_COPY}", fails=False)
+    for ledger in draft.ledgers.values():
+        for event in ledger.revisions[0].events:
+            if event.change is Change.CLOSED and event.item not in file.tasks:
+                message = f"item {event.item} was deleted by hand. The next write records it as closed."
+                yield Finding("list", STATE, 1, message, fails=False)
+    for name in copies.conflict_copies(memory.root):
+        yield Finding("list", name, 1, f"`ramble run` takes this conflict copy into {STATE}.", fails=False)

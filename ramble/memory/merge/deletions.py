@@ -5,7 +5,7 @@ from ramble.memory.git import Git, signed
 from ramble.memory.ledger import Action
 from ramble.memory.merge.recording import pairs
 from ramble.memory.merge.tree import Tree
-from ramble.memory.store import STATE
+from ramble.memory.state import STATE
 
 
 def deleted(base: Tree, theirs: Tree) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ramble.errors import RambleError
 from ramble.memory.files import Files, flush
-from ramble.memory.git import Git
+from ramble.memory.git import Git, GitError
 from ramble.memory.merge.text import merge_text, plain, styled
 
 _FOLDER = "ramble-landing"
@@ -41,6 +41,12 @@ def land(git: Git, files: Files, branch: str, old: str, new: str) -> None:
     resume(git, files)
 
 
+def is_unfinished(git: Git) -> bool:
+    with contextlib.suppress(GitError):
+        return (git.root / ".git").exists() and (git.folder / _FOLDER).exists()
+    return False
+
+
 def resume(git: Git, files: Files) -> None:
     """Finishes a landing. If the owner has committed meanwhile, the next sync merges afresh instead."""
     folder = git.folder / _FOLDER
@@ -49,8 +55,7 @@ def resume(git: Git, files: Files) -> None:
     if (folder / "plan").exists():
         branch, old, new, changes = json.loads((folder / "plan").read_text())
         if git.head() == old:
-            # state.md first: a transcript whose items it lacks would say that they had been closed.
-            for path in sorted(changes, key=lambda path: (changes[path] != "D", path != "state.md", path)):
+            for path in sorted(changes, key=lambda path: (changes[path] != "D", path)):
                 _place(files, folder, path, removed=changes[path] == "D")
             git.advance(branch, new, [path for path, status in changes.items() if status == "A"])
         (folder / "plan").unlink()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import pairwise
 
 from ramble.memory import journal, transcript
@@ -11,7 +10,7 @@ from ramble.memory.ledger import BLANKED, Ledger, Revision
 from ramble.memory.merge.text import Blocks
 from ramble.memory.merge.tree import Tree
 from ramble.memory.scrub import Secret
-from ramble.memory.store import STATE
+from ramble.memory.state import STATE
 
 _HEADING = re.compile(f"^{transcript.HEADING.pattern}", re.MULTILINE)
 
@@ -26,19 +25,21 @@ def blocks(path: str, text: str) -> Blocks:
     return found
 
 
-def append(tree: Tree, ledger: Ledger, revision: Revision) -> Ledger:
-    """Files a revision whose changes state.md already has."""
-    ledger = replace(ledger, revisions=(*ledger.revisions, revision))
+def append(tree: Tree, ledger: Ledger) -> Ledger:
+    """Files a ledger's last revision, which a draft has just made."""
+    revision = ledger.revisions[-1]
     text = tree.text(ledger.path) or transcript.write_head(ledger)
     tree.write(ledger.path, appended(text, transcript.write_revision(revision) + transcript.write_mark(revision)))
-    retell(tree, ledger, revision, "")
+    retell(tree, ledger, revision, None)
     return ledger
 
 
-def retell(tree: Tree, ledger: Ledger, revision: Revision, told: str) -> None:
-    """Makes a revision's entry, so far `told`, fit the revisions that now precede it."""
-    day, entry = tree.text(ledger.day) or "", journal.write_entry(ledger, revision)
-    if told:
+def retell(tree: Tree, ledger: Ledger, revision: Revision, told_in: Ledger | None) -> None:
+    """Makes a revision's entry, so far as it was told in another version, fit the revisions that now precede it."""
+    day = tree.text(ledger.day) or ""
+    words = journal.words_told(day, revision.id)
+    entry = journal.write_entry(ledger, revision, words)
+    if told_in and (told := journal.write_entry(told_in, revision, words)):
         tree.write(ledger.day, day.replace(f"\n{told}", entry and f"\n{entry}") or None)
     elif entry:
         tree.write(ledger.day, journal.with_entries(ledger.day, day, {revision.id: entry}))
@@ -52,7 +53,9 @@ def drop(tree: Tree, ledger: Ledger) -> tuple[list[str], str]:
         rest = day.get(revision.id, "")
         if ledger.path not in rest:
             continue
-        for line in filter(str.strip, lines_of(journal.write_entry(ledger, revision))):
+        for line in filter(
+            str.strip, lines_of(journal.write_entry(ledger, revision, journal.words_told(rest, revision.id)))
+        ):
             rest = re.sub(r"\s+".join(map(re.escape, line.split())), "", rest, count=1)  # It may have been wrapped.
         own = [line for line in lines_of(rest) if not (journal.ENTRY.match(line) or BLANKED in line)]
         edited += [_unmarked(line) for line in own if journal.MARK.search(line)]

@@ -1,27 +1,27 @@
 """A recording that the two sides hold differently: it ends as one transcript, with the last word on each utterance."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from ramble.memory import journal, names
-from ramble.memory.fields import make_id
-from ramble.memory.ledger import Action, Change, Ledger, Line, LineRoute, Revision, fingerprint_facts, item_words
+from ramble.memory import names
+from ramble.memory.draft import Draft
+from ramble.memory.events import Change, Event, Status
+from ramble.memory.items import Items
+from ramble.memory.ledger import Action, Ledger, Line, LineRoute, Revision, fingerprint_facts
 from ramble.memory.merge import ledgers, speech
+from ramble.memory.merge.items import carried_over
 from ramble.memory.merge.speech import Version
 from ramble.memory.merge.tree import Tree
 from ramble.memory.scrub import Secret
-from ramble.memory.state import Item, State
-from ramble.memory.store import STATE
-
-_LEAVING = ("closed", "pruned")
+from ramble.memory.state import STATE
 
 
-@dataclass
+@dataclass(frozen=True)
 class Side:
     tree: Tree
     news: dict[str, list[Revision]]  # By transcript: the revisions since the base.
-    events: dict[str, list[str]] = field(default_factory=dict)  # By item: the kinds of change in them, in order.
+    items: Items
 
 
 def pairs(ours: Sequence[Ledger], theirs: Sequence[Ledger]) -> Iterator[tuple[Ledger, Ledger]]:
@@ -41,6 +41,11 @@ def _signs(ledger: Ledger) -> Iterator[tuple[str, ...]]:
         yield names.note_key(ledger.source), ledger.fingerprint.head
     elif ledger.kind == "text" and ledger.source != "typed" and ledger.time_from != "name":
         yield "text", ledger.fingerprint.stem
+
+
+def _trial(ledger: Ledger, lines: Sequence[Line]) -> Revision:
+    """A revision that is never stored, to see what these lines would make of the items."""
+    return replace(ledger.revisions[-1], id="", action=Action.SYNC, lines=(*lines,), events=(), facts={})
 
 
 def _filing(ledger: Ledger | None) -> tuple[str, str, datetime] | None:
@@ -82,8 +87,8 @@ class Recording:
     def forgotten(self) -> set[str]:
         return self._hidden[0] | self._hidden[1]
 
-    def choose(self) -> dict[str, bool]:
-        """Drops a duplicate. Returns whether each disputed utterance still makes an item."""
+    def choose(self) -> None:
+        """Judges the two versions, and drops a duplicate."""
         keeper, other = self._versions = [
             replace(version, ledger=side.tree.ledger(version.ledger.path) or version.ledger)
             for side, version in zip(self._sides, self._versions, strict=True)
@@ -98,16 +103,14 @@ class Recording:
                 ledgers.drop(self._base, self._base.ledger(self._old.path) or self._old)
         for loser, old, new in self._verdict.heirs:
             side = self._sides[loser is other]
-            side.events[new] = side.events.pop(old, [])
             for tree in (side.tree, self._base):
                 if text := tree.text(STATE):
                     tree.write(STATE, text.replace(f"id={old}", f"id={new}"))
         for line in self._verdict.overruled:
             message = f"both machines corrected {line.id}, and the later correction stands"
             self.conflicts.append((self.path, line.id, message))
-        return {line.id: line.makes_item for line in self._verdict.lines.values()}
 
-    def settle(self, merged: Tree, state: State) -> None:
+    def settle(self, merged: Tree, draft: Draft) -> None:
         """Adds to the merged transcript whatever it takes for the verdict to be its last word."""
         merged.write(self.path, (merged.text(self.path) or "") + self._notes or None)
         ledger = merged.ledger(self.path)
@@ -115,26 +118,28 @@ class Recording:
             return
         for version in [] if self.twice else self._versions:
             for revision in version.news:
-                ledgers.retell(merged, ledger, revision, journal.write_entry(version.ledger, revision))
+                ledgers.retell(merged, ledger, revision, version.ledger)
 
         lines = [line for line in self._verdict.lines.values() if self._needs_saying(line, ledger)]
         lines = [line if line.id in ledger.lines else self._only_its_id(line) for line in lines]
-        changes = [*self._items(ledger, state), *self._told_only_by_the_duplicate(state)]
-        facts = list(self._unknown_copies(ledger))
-        for fact in facts or ([{}] if lines or changes else []):
-            now = datetime.now().astimezone()
-            revision = Revision(make_id(ledger.id, Action.SYNC, now), Action.SYNC, now, (*lines,), (*changes,), fact)
-            ledger, lines, changes = ledgers.append(merged, ledger, revision), [], []
+        draft.items.lay(ledger.path, replace(ledger, revisions=(*ledger.revisions, _trial(ledger, lines))))
+        events, facts = list(self._carried_over(draft.items)), list(self._unknown_copies(ledger))
+        draft.items.lay(ledger.path, ledger)
+        for fact in facts or ([{}] if lines or events else []):
+            ledger = ledgers.append(merged, draft.revise(ledger, Action.SYNC, lines, events, facts=fact))
+            lines, events = [], []
+        for item_id in self._versions[1].ledger.events if self.twice else ():
+            if draft.items.get(item_id).status is Status.UNKNOWN:  # Only the duplicate had it, so its row must go.
+                draft.items.assume(Event(Change.WITHDRAWN, item_id))
 
     def _version(self, side: Side, ledger: Ledger) -> Version:
         elsewhere = [one for path, revisions in side.news.items() if path != ledger.path for one in revisions]
-        named = {change.item.id for one in elsewhere for change in one.changes}
-        named |= {item for one in elsewhere for line in one.lines for item in (line.closes, line.repeats) if item}
-        state = State(side.tree.text(STATE) or "")
+        named = {event.item for one in elsewhere for event in one.own_events}
         handled = {
-            one
-            for one in ledger.lines
-            if ledger.has_opened(one) and (not (item := state.get(one)) or item.owners or item.mentioned)
+            line.id
+            for line in ledger.lines.values()
+            for item in map(side.items.get, line.opens)
+            if item.status is not Status.LIVE or item.owners or item.mentioned
         }
         shared = [revision.id for revision in self._old.revisions] if self._old else []
         return Version(ledger, frozenset(shared), frozenset(named), frozenset(handled))
@@ -153,7 +158,7 @@ class Recording:
 
     def _needs_saying(self, line: Line, ledger: Ledger) -> bool:
         if now := ledger.lines.get(line.id):
-            return not line.reads_like(now) or (line.by, line.end_s) != (now.by, now.end_s)
+            return not line.reads_like(now) or (line.by, line.end_s, line.events) != (now.by, now.end_s, now.events)
         # A duplicate's forgotten line is said, so that its words are purged from the commits that filed it.
         return line.route != LineRoute.WITHDRAWN or line.id in self._versions[1].named
 
@@ -163,25 +168,14 @@ class Recording:
             return replace(line, start_s=0, end_s=0)
         return replace(line, text="", heard=None) if line.route == LineRoute.WITHDRAWN else line
 
-    def _items(self, ledger: Ledger, state: State) -> Iterator[Change]:
-        """Brings the disputed items' words and dates in line, and records those that came or went."""
-        lines = ledger.lines | self._verdict.lines
-        for line in self._verdict.lines.values():
-            if item := state.get(line.id):
-                state.update(replace(item, text=item_words(line, lines), since=ledger.recorded_at))
-            if line.makes_item != ledger.has_opened(line.id):
-                yield Change("opened" if line.makes_item else "removed", Item(line.id, "", ledger.recorded_at))
-
-    def _told_only_by_the_duplicate(self, state: State) -> Iterator[Change]:
-        """The items that the dropped transcript took off the list, so that the journal still says so."""
-        heirs = {old: new for _, old, new in self._verdict.heirs}
-        left = {change.item.id: change for revision in self._versions[1].news for change in revision.changes}
-        for item_id, change in left.items() if self.twice else []:
-            item_id = heirs.get(item_id, item_id)
-            told = set(self._sides[0].events.get(item_id, [])).intersection(_LEAVING)
-            disowned = item_id in self._verdict.lines and not self._verdict.lines[item_id].makes_item
-            if change.kind in _LEAVING and not (state.get(item_id) or told or disowned):
-                yield Change(change.kind, replace(change.item, id=item_id))
+    def _carried_over(self, items: Items) -> Iterator[Event]:
+        """What was done to an item that lives on under another id, and what only the dropped transcript said of any."""
+        pairs = [(self._sides[loser is self._versions[1]], old, new) for loser, old, new in self._verdict.heirs]
+        if self.twice:
+            pairs += [(self._sides[1], item_id, item_id) for item_id in self._versions[1].ledger.events]
+        for side, old, new in pairs:
+            if old not in self.forgotten:
+                yield from carried_over(side.items.get(old), items.get(new))
 
     def _unknown_copies(self, ledger: Ledger) -> Iterator[dict[str, str]]:
         """The facts by which every copy that either side filed stays known, the longest last."""

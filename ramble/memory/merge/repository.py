@@ -1,25 +1,28 @@
-"""Two commits become one, by file: state.md by item, days by entry, transcripts by revision, the rest by line."""
+"""Two commits become one, by file: days by entry, transcripts by revision, the rest by line. state.md then follows."""
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ramble.errors import RambleError
-from ramble.memory import journal, scaffold
-from ramble.memory.corrections import new_note
+from ramble.memory import copies, journal, listing, scaffold
 from ramble.memory.draft import Draft
 from ramble.memory.files import lines_of
 from ramble.memory.git import signed
-from ramble.memory.ledger import BLANKED, Action, Change, Ledger
+from ramble.memory.items import Items
+from ramble.memory.ledger import BLANKED, Action, Ledger, new_note
+from ramble.memory.merge import items as disputes
 from ramble.memory.merge import ledgers
 from ramble.memory.merge.recording import Recording, Side, pairs
-from ramble.memory.merge.state import merge_state, said_on_both
 from ramble.memory.merge.text import merge_blocks, merge_settings, merge_text, styled
 from ramble.memory.merge.tree import Tree
-from ramble.memory.state import State
-from ramble.memory.store import STATE, Memory
+from ramble.memory.scaffold import SETTINGS
+from ramble.memory.state import STATE, StateFile
+from ramble.memory.store import Memory
 
-SETTINGS = "ramble.toml"
+_CLOSED_AND_EDITED = "this was closed on one machine and edited on the other, and is kept, ticked"
+_TWO_WORDINGS = "both machines reworded this, and both wordings are kept"
 _BOTH_KEPT = "both machines edited this place, and what each wrote is kept"
 # What a hosting service offers to start a repository with.
 _STARTER = re.compile(r"(readme|licen[cs]e|\.gitignore|\.gitattributes)(\.\w+)?", re.IGNORECASE)
@@ -51,10 +54,10 @@ class _Merge:
         self._times: dict[str, float] = {}  # By revision.
         self._spoken: dict[str, float] = {}  # By first revision.
         self.duplicates = 0
-        if (_setting(self._theirs, "format") or 1) > (_setting(self._ours, "format") or 1):
-            raise RambleError("The remote is in a newer format, so nothing was synced. Upgrade ramble.")
+        self._head = Tree(memory.git, "HEAD")  # Which the index describes.
         if not base:
             self._assume_a_fresh_start()
+        self._record_their_edits(theirs)
 
     def run(self) -> str:
         paths = self._ours.differences(self._theirs)
@@ -63,21 +66,20 @@ class _Merge:
         recordings = [Recording(self._base, sides, pair) for pair in pairs(ours, theirs)]
         for recording in recordings:
             recording.hide_secrets()
-        stands = {one: verdict for recording in recordings for one, verdict in recording.choose().items()}
+        for recording in recordings:
+            recording.choose()
 
         for path in sorted({*self._ours.differences(self._theirs), *self._ours.edits} - {STATE}):
             self._merge_file(path)
-        listed = merge_state([tree.text(STATE) or "" for tree in self._trees], [one.events for one in sides], stands)
-        self._places += [(STATE, *conflict) for conflict in listed.conflicts]
-        state = State(listed.text)
+        # The ceiling may itself have just changed.
+        was, now = (_setting(tree, "state_ceiling") for tree in (self._ours, self._merged))
+        draft = self._draft(self._merged, now if now and now != was else self._memory.ceiling)
         for recording in recordings:
-            recording.settle(self._merged, state)
+            recording.settle(self._merged, draft)
             self._places += recording.conflicts
             self.duplicates += recording.twice
-        revived = [Change("reopened", item) for item in listed.revived]
-        self._hold_the_ceiling(state, [*revived, *said_on_both(state, [one.events for one in sides])])
-        if not self._ours.same(self._theirs, STATE) or state.text != self._merged.text(STATE):
-            self._merged.edits[STATE] = state.text
+        self._settle_items(draft, sides)
+        self._merge_state(draft)
         self._look_over_the_days({one for recording in recordings for one in recording.forgotten})
 
         raw = {
@@ -101,12 +103,59 @@ class _Merge:
             if name in self._ours.entries and name in self._theirs.entries:
                 self._base.write(name, text)
 
+    def _draft(self, tree: Tree, ceiling: int) -> Draft:
+        """With the items as a tree has them."""
+        items = Items(self._memory.index)
+        paths = [path for path in self._head.differences(tree) if path.startswith("transcripts/")]
+        found = {ledger.path: ledger for ledger in tree.ledgers(paths)}
+        for path in paths:
+            items.lay(path, found.get(path))
+        return Draft(items, ceiling, keep_discards=True, machine=self._memory.git.machine)
+
+    def _record_their_edits(self, commit: str) -> None:
+        """Another git client may have committed edits to state.md, and an older ramble leaves format 1."""
+        draft, text = self._draft(self._theirs, self._memory.ceiling), self._theirs.text(STATE) or ""
+        if scaffold.format_of(self._theirs.text(SETTINGS) or "") < scaffold.FORMAT and not StateFile(text).stamp:
+            draft.items.clock = min(draft.items.clock, -1)
+        if STATE in self._theirs.entries:
+            self._theirs.write(STATE, copies.take_in(draft, text, [], copies.Versions(self._memory.git, commit)))
+        for ledger in draft.ledgers.values():
+            if ledger.revisions[0].events:
+                ledgers.append(self._theirs, ledger)
+
+    def _settle_items(self, draft: Draft, sides: Sequence[Side]) -> None:
+        events = [
+            event
+            for side, other in (sides, sides[::-1])
+            for news in side.news.values()
+            for event in disputes.not_for_good(news, other.items)
+        ]
+        base = StateFile(self._base.text(STATE) or "")
+        for item, event in disputes.rewordings(base, [side.items for side in sides], draft.items):
+            self._places.append((STATE, f"id={item.id}", _TWO_WORDINGS if item.is_open else _CLOSED_AND_EDITED))
+            events.append(event)
+        if events:
+            ledgers.append(self._merged, draft.revise(new_note(Action.SYNC), Action.SYNC, events=events))
+        filed = [self._merged.ledgers(path for path in side.news if path not in self._base.entries) for side in sides]
+        for ledger, lines in list(disputes.said_on_both(filed, draft.items)):
+            ledgers.append(self._merged, draft.revise(ledger, Action.SYNC, lines))
+
+    def _merge_state(self, draft: Draft) -> None:
+        """Two lists that each fit may not fit together."""
+        base, ours, theirs = (tree.text(STATE) or "" for tree in self._trees)
+        text, clashes = copies.merge(base, ours, theirs, draft.items)
+        self._places += [(STATE, line, "both machines wrote here, and both lines are kept") for line in clashes]
+        copies.look_over(draft, text)
+        if rests := draft.over_the_ceiling():
+            ledgers.append(self._merged, draft.revise(new_note(Action.SYNC), Action.SYNC, events=rests))
+        text = listing.bring_into_line(text, draft.items)
+        if text != ours or not self._ours.same(self._theirs, STATE) or STATE in self._ours.edits:
+            self._merged.edits[STATE] = text
+
     def _side(self, tree: Tree, found: list[Ledger], old: list[Ledger]) -> Side:
         shared = {revision.id for ledger in old for revision in ledger.revisions}
-        side = Side(tree, {one.path: [new for new in one.revisions if new.id not in shared] for one in found})
-        for revision in sorted((one for news in side.news.values() for one in news), key=lambda one: one.at):
-            for change in revision.changes:
-                side.events.setdefault(change.item.id, []).append(change.kind)
+        news = {one.path: [new for new in one.revisions if new.id not in shared] for one in found}
+        side = Side(tree, news, self._draft(tree, self._memory.ceiling).items)
         self._times |= {revision.id: revision.at.timestamp() for ledger in found for revision in ledger.revisions}
         self._spoken |= {ledger.revisions[0].id: ledger.recorded_at.timestamp() for ledger in found}
         return side
@@ -138,15 +187,6 @@ class _Merge:
         times = self._times | self._spoken if path.startswith("journal/") else self._times
         old, mine, other = (ledgers.blocks(path, text) for text in (base, ours, theirs))
         return merge_blocks(old, mine, other, lambda key: times.get(key, 0))
-
-    def _hold_the_ceiling(self, state: State, changes: list[Change]) -> None:
-        """Two lists that each fit may not fit together. The ceiling may itself have just changed."""
-        was, now = (_setting(tree, "state_ceiling") for tree in (self._ours, self._merged))
-        ceiling = now if now and now != was else self._memory.ceiling
-        note = new_note(Action.SYNC)
-        revision = Draft(state, ceiling, True).revise(note, Action.SYNC, changes=changes, prune=True).revisions[0]
-        if revision.changes:
-            ledgers.append(self._merged, note, revision)
 
     def _look_over_the_days(self, forgotten: set[str]) -> None:
         """Removes a day that held only a duplicate, and finds forgotten words that were reworded by hand."""

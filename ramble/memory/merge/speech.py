@@ -1,11 +1,11 @@
 """Two clones' versions of one recording: which lines cover the same speech, and whose are to stand."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ramble.memory import spans
-from ramble.memory.ledger import OWNER, ROUTES, Action, Ledger, Line, LineRoute, Revision
+from ramble.memory.ledger import ROUTES, Action, Ledger, Line, LineRoute, Revision
 
 SECRET = (LineRoute.FORGOTTEN, LineRoute.PRIVATE)
 _CORRECTIONS = (Action.FIX, Action.UNDO)
@@ -63,19 +63,14 @@ def judge(keeper: Version, other: Version, hidden: tuple[set[str], set[str]], *,
         cared_for = any(line.id in version.handled for version, lines, _ in sides for line in lines)
         sides.sort(key=lambda side: _claim(side[0], side[1], cared_for), reverse=True)
         (winner, standing, _), (loser, beaten, _) = sides
-        verdict.lines |= {
-            line.id: line
-            if line.route in SECRET
-            else replace(line, route=LineRoute.WITHDRAWN, closes=None, repeats=None)
-            for line in beaten
-        }
+        verdict.lines |= {line.id: line if line.route in SECRET else line.withdrawn() for line in beaten}
         verdict.lines |= {line.id: line for line in standing}
         for index, (_, lines, ids) in enumerate(sides):
             for line in lines:
                 if line.id in ids and (index == 0 or line.id not in winner.ledger.lines):
-                    verdict.lines[line.id] = Line(line.id, line.start_s, line.end_s, LineRoute.FORGOTTEN, OWNER)
-        going = [line.id for line in beaten if line.makes_item and line.id not in winner.ledger.lines]
-        staying = [line.id for line in standing if line.makes_item and line.id not in loser.ledger.lines]
+                    verdict.lines[line.id] = line.forgotten()
+        going = [item for line in beaten if line.id not in winner.ledger.lines for item in line.opens]
+        staying = [item for line in standing if line.id not in loser.ledger.lines for item in line.opens]
         verdict.heirs += [(loser, old, new) for old, new in zip(going, staying, strict=False)]
         if (routes := {line.route for line in standing}).isdisjoint(SECRET):
             verdict.overruled += [line for line in beaten if _corrected(loser, line) and line.route not in routes]
@@ -92,7 +87,7 @@ def _claim(version: Version, lines: list[Line], cared_for: bool) -> tuple[float,
     return (
         any(line.route in SECRET for line in lines),
         max((version.revised[line.id].at.timestamp() for line in revised if _corrected(version, line)), default=0),
-        cared_for and any(line.makes_item for line in lines),
+        cared_for and any(line.opens for line in lines),
         max((version.revised[line.id].at.timestamp() for line in revised), default=0),
         any(line.id in version.handled for line in lines),
         any(line.end_s and line.route in ROUTES and not line.doubtful for line in lines),

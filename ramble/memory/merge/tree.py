@@ -75,9 +75,9 @@ class Tree:
         found = self._commit and self._git.ask("grep", "-z", "-l", "-F", *patterns, self._commit, "--", *places)
         unsearched = self._git.filtered(path for path in self.entries if path.startswith(places))
         self.load(unsearched)
-        return [name.partition(":")[2] for name in (found or "").split("\0")[:-1]] + [
-            path for path in unsearched if any(one in self.raw(path) for one in ids)
-        ]
+        unsearched |= {path for path in self.edits if path.startswith(places)}
+        named = {name.partition(":")[2] for name in (found or "").split("\0")[:-1]}
+        return sorted(named | {path for path in unsearched if any(one in (self.text(path) or "") for one in ids)})
 
     def load(self, paths: Iterable[str]) -> None:
         """Reads many files with one call to git."""

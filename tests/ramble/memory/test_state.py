@@ -1,15 +1,20 @@
+"""Reading state.md, and bringing it into line. The items come from events alone, with no repository."""
+
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ramble.memory import Change, Event, Items, Memory
 from ramble.memory.files import Files
-from ramble.memory.state import ANCHOR, Item, State
+from ramble.memory.listing import bring_into_line, without_stamp
+from ramble.memory.state import ANCHOR, StateFile, handwritten_id
 from ramble.text import one_line
 from tests.ramble.test_text import words
 
 AT = datetime(2026, 3, 14, 7, 31, tzinfo=UTC)
+A, B, C = "a" * 10, "b" * 10, "c" * 10
 HANDWRITING = [
     "# Mine",
     "",
@@ -23,83 +28,112 @@ HANDWRITING = [
 ]
 
 
-def item(letter, days=0, **more):
-    return Item(letter * 10, f"Task {letter}", AT + timedelta(days), **more)
+@pytest.fixture(scope="module")
+def items_of(tmp_path_factory):
+    index = Memory(tmp_path_factory.mktemp("nothing")).index
+
+    def make(*events):
+        items = Items(index)
+        for event in events:
+            items.assume(event)
+        return items
+
+    return make
 
 
-def with_items(*items, text=""):
-    state = State(text)
-    for one in items:
-        state.add(one)
-    return state
+def opened(item_id, text="Task", days=0):
+    return Event(Change.OPENED, item_id, text=text, at=AT + timedelta(days))
+
+
+def closed(item_id):
+    return Event(Change.CLOSED, item_id)
 
 
 @given(words.map(one_line).filter(bool))
-def test_any_words_make_exactly_one_item_with_those_words(text):
-    spoken = Item("a" * 10, text, AT)
-    assert State(with_items(spoken).text).live == [spoken]
+def test_any_words_make_exactly_one_row_with_those_words(items_of, text):
+    file = StateFile(bring_into_line("", items_of(opened(A, text))))
+    assert file.unticked == {A: text} and len(file.rows) == 1 and file.is_as_stamped
 
 
 @given(st.lists(st.sampled_from(HANDWRITING)), st.lists(st.sampled_from(HANDWRITING)), st.sampled_from(["\n", "\r\n"]))
-def test_opening_and_closing_an_item_leaves_every_other_byte(above, below, newline):
-    text = "\ufeff" + newline.join(["Title", *above, ANCHOR, *below])
-    state = with_items(item("a"), text=text)
-    assert item("a") in state.live
-    assert state.text.count("\r\n") == (state.text.count("\n") if newline == "\r\n" else 0)
-    state.close("a" * 10)
-    assert state.text == text
-
-
-@pytest.mark.parametrize("box", ["[x]", "[X]", "[ x]", "[x ]", "[-]", "[✓]"])
-def test_a_ticked_item_is_closed_and_never_added_again(box):
-    text = with_items(item("a")).text.replace("[ ]", box)
-    assert with_items(item("a"), text=text).text == text
-    assert State(text).live == []
+def test_opening_and_closing_an_item_leaves_every_other_byte(items_of, above, below, newline):
+    text = "\ufeff" + newline.join(["Title", *above, ANCHOR, *below, ""])
+    with_item = bring_into_line(text, items_of(opened(A)))
+    assert A in StateFile(with_item).unticked
+    assert with_item.count("\r\n") == (with_item.count("\n") if newline == "\r\n" else 0)
+    assert without_stamp(bring_into_line(with_item, items_of(opened(A), closed(A)))) == text
 
 
 @pytest.mark.parametrize(
-    "line", ["- [ ] Oil", "* [] Oil", "+  [ ]  Oil ", "\t- [ ] Oil", "3) [ ] Oil", "\ufeff-[ ] Oil"]
+    "row",
+    [
+        "- [x] Task",
+        "- [X] Task",
+        "- [ x] Task",
+        "- [-] Task",
+        "- [✓] Task",
+        "- DONE Task",
+        "- CANCELED Task",
+        "- [ ] ~~Task~~",
+    ],
 )
-def test_a_handwritten_task_is_live_and_closing_ticks_it(line):
-    state = State(f"{line}\n- [a link](x)\n- not a task\n```\n- [ ] an example\n```\n")
-    (task,) = state.live
-    assert (task.text, task.since) == ("Oil", None)
-    state.close(task.id)
-    assert state.text.startswith(line.replace("[ ]", "[]").replace("[]", "[x]"))
+def test_a_done_or_cancelled_mark_is_a_tick_and_can_be_taken_off(items_of, row):
+    text = f"{row} <!-- id={A} -->\n"
+    assert [(one.text, one.ticked) for one in StateFile(text).rows] == [("Task", True)]
+    assert bring_into_line(text, items_of(opened(A), closed(A))).startswith(text)
+    again = StateFile(bring_into_line(text, items_of(opened(A))))
+    assert again.unticked == {A: "Task"} and len(again.rows) == 1
 
 
-def test_a_reworded_and_moved_item_keeps_its_id_and_its_words():
-    (line,) = [row for row in with_items(item("a")).text.splitlines() if "Task" in row]
-    state = State(f"## Later\n\n{line.replace('Task a', 'My *own* words')} and more\n")
-    state.update(item("a", mentioned=AT + timedelta(3)))
-    (live,) = State(state.text).live
-    assert (live.id, live.text, live.mentioned) == ("a" * 10, "My *own* words and more", AT + timedelta(3))
-    assert live.reworded
+@pytest.mark.parametrize(
+    "row",
+    [
+        "- [!] Task {}",
+        "- [>] Task {}",
+        "- [/] Task {}",
+        "- [b] Task {}",
+        "> [!todo] Soon\n> - [ ] Task {}",
+        "> - [ ] Task\n>   {}",
+        "- TODO Task {}",
+        "\t- DOING Task {}",
+        "- Task {}",
+        "Task {}",
+        "```\n- [ ] Task {}",
+    ],
+)
+def test_any_other_mark_or_place_leaves_an_item_live_and_its_row_alone(items_of, row):
+    text = row.format(f"<!-- id={A} -->") + "\n"
+    assert StateFile(text).unticked == {A: "Task"}
+    assert without_stamp(bring_into_line(text, items_of(opened(A)))) == text
 
 
-def test_a_line_copied_to_start_a_new_task_is_a_task_of_its_own():
-    text = with_items(item("a")).text
-    (line,) = [row for row in text.splitlines(keepends=True) if "Task" in row]
-    state = State(text + line.replace("Task a", "Another"))
-    state.close("a" * 10)
-    assert [one.text for one in state.live] == ["Another"]
+@pytest.mark.parametrize(
+    "line", ["- [ ] Oil", "* [] Oil", "+  [ ]  Oil ", "\t- [ ] Oil", "3) [ ] Oil", "\ufeff-[ ] Oil", "> - [ ] Oil"]
+)
+def test_a_handwritten_task_is_live_and_closing_ticks_it(items_of, line):
+    rest = "\n- [a link](x)\n- [1] A book\n- not a task\n\n```\n- [ ] an example\n```\n<!--\n- [ ] hidden\n-->\n"
+    oil = handwritten_id("Oil")
+    assert StateFile(line + rest).unticked == {oil: "Oil"}
+    text = bring_into_line(line + rest, items_of(Event(Change.OPENED, oil, text="Oil"), closed(oil)))
+    assert without_stamp(text) == line.replace("[ ]", "[]").replace("[]", "[x]") + rest
 
 
-def test_the_ceiling_takes_the_longest_unmentioned_and_nothing_of_the_owners():
-    state = with_items(
-        item("a", 0, pinned=True), item("b", 1), item("c", 2, mentioned=AT + timedelta(9)), item("d", 3), item("e", 4)
-    )
-    state = State(state.text.replace("Task b", "Reworded") + "- [ ] Mine\n")
-    assert [one.text for one in state.over(5)] == ["Task d"]
-    assert [one.text for one in state.over(1)] == ["Task d", "Task e"]
+def test_a_line_copied_to_start_a_new_task_is_a_task_of_its_own(items_of):
+    text = f"- [ ] Task <!-- id={A} -->\n- [ ] Another <!-- id={A} -->\n"
+    assert without_stamp(bring_into_line(text, items_of(opened(A), closed(A)))) == "- [ ] Another\n"
 
 
-def test_a_late_item_goes_in_order_of_age():
-    assert [one.text for one in with_items(item("b", 5), item("a", 1), item("c", 9)).live] == [
-        "Task a",
-        "Task b",
-        "Task c",
-    ]
+def test_a_late_item_goes_in_order_of_age(items_of):
+    events = [opened(B, "b", 5), opened(A, "a", 1), opened(C, "c", 9)]
+    text = ""
+    for count in range(3):
+        text = bring_into_line(text, items_of(*events[: count + 1]))
+    assert [row.text for row in StateFile(text).rows] == ["a", "b", "c"]
+
+
+def test_a_comment_keeps_the_id_and_what_ramble_does_not_know(items_of):
+    text = f"- [ ] Task <!-- id={A} since=2026-03-14T07:31:00+00:00 words=abcd colour=red pinned -->\n"
+    assert bring_into_line(text, items_of(opened(A))).startswith(f"- [ ] Task <!-- id={A} colour=red -->\n")
 
 
 def test_an_editor_that_saves_while_ramble_writes_loses_nothing(tmp_path):

@@ -1,6 +1,5 @@
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
-from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -8,8 +7,7 @@ from hypothesis import strategies as st
 
 from capture import typed
 from ramble.filing.work import new_work
-from ramble.memory import Change, Item, Line, Revision, transcript
-from ramble.memory.ledger import ChangeKind
+from ramble.memory import Change, Event, Line, Revision, Span, transcript
 from ramble.text import one_line
 from tests.ramble.test_text import words
 
@@ -17,6 +15,16 @@ AT = datetime(2026, 3, 14, 7, 31, tzinfo=timezone(timedelta(hours=5, minutes=30)
 ids = st.from_regex(r"[a-z2-7]{10}", fullmatch=True)
 texts = words.map(one_line)
 seconds = st.integers(0, 30_000_000).map(lambda hundredths: hundredths / 100)
+spans = st.lists(st.builds(Span, ids) | st.builds(Span, ids, st.integers(0, 9), st.integers(0, 99)), min_size=1).map(
+    tuple
+)
+counters, times = st.sampled_from([7, 0, -8226522000000]), st.sampled_from([None, AT])
+wordless = st.sampled_from([Change.CLOSED, Change.REOPENED, Change.RESTED, Change.PINNED, Change.WITHDRAWN])
+bare_events = st.builds(Event, wordless, ids, at=times, n=counters)
+spoken_events = st.builds(Event, st.sampled_from([Change.OPENED, Change.MENTIONED]), ids, spans, n=counters)
+typed_events = st.builds(
+    Event, st.sampled_from([Change.OPENED, Change.REWORDED]), ids, text=texts, at=times, n=counters
+)
 lines = st.builds(
     Line,
     ids,
@@ -28,16 +36,17 @@ lines = st.builds(
     st.none() | texts.filter(bool),
     st.sampled_from([None, 0.0, 0.93]),
     st.booleans(),
-    *[st.none() | ids] * 3,
+    st.lists(bare_events | spoken_events, max_size=2).map(tuple),
 )
-items = st.builds(Item, ids, texts, st.sampled_from([None, AT]), st.sampled_from([None, AT]), st.booleans())
 revisions = st.builds(
     Revision,
     ids,
     st.just("filed"),
     st.just(AT),
+    st.just(7),
+    st.sampled_from(["", "ab2c"]),
     st.lists(lines, max_size=3).map(tuple),
-    st.lists(st.builds(Change, st.sampled_from(get_args(ChangeKind)), items), max_size=2).map(tuple),
+    st.lists(bare_events | typed_events, max_size=2).map(tuple),
     st.dictionaries(st.just("whisper"), texts.filter(bool)),
     st.lists(texts, max_size=2).map(tuple),
 )
@@ -88,6 +97,8 @@ def test_a_damaged_transcript_is_named_and_its_recording_is_not_filed_again(owne
 
 
 def test_an_action_or_route_of_a_later_release_is_read_and_written_as_it_is():
-    rows = "\n## mused `aaaaaaaaaa` at=2026-03-14T08:00:00+00:00\n\n- `bbbbbbbbbb` 0:00.00-0:01.00 later by=x | Hm.\n"
+    rows = (
+        "\n## mused `aaaaaaaaaa` at=2026-03-14T08:00:00+00:00 n=1\n\n- `bbbbbbbbbb` 0:00.00-0:01.00 later by=x | Hm.\n"
+    )
     ledger = transcript.read("x", transcript.write_head(new_work(typed("words", AT)).ledger) + rows)
     assert not ledger.utterances and transcript.write_revision(ledger.revisions[0]) == rows

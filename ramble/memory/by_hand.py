@@ -1,0 +1,112 @@
+"""What the owner did to a saved copy of state.md, as events. Nothing here touches a file."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from ramble.memory import listing
+from ramble.memory.events import Change, Event, Item, Status
+from ramble.memory.fields import read_time
+from ramble.memory.items import Items
+from ramble.memory.state import Row, StateFile
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The version that a saved copy came from."""
+
+    unticked: dict[str, str]  # The words of each task, by id.
+    ticked: frozenset[str] = frozenset()
+    last_ending: float = float("inf")
+
+
+def changes(saved: StateFile, origin: Origin | None, items: Items, now: datetime) -> Iterator[Event]:
+    """Without its origin, a copy shows only what is in it: nothing is closed for being absent."""
+    for row in saved.tasks.values():
+        item = items.get(row.id)
+        if row.ticked:
+            yield from _ticked(row, item, origin)
+        else:
+            yield from _unticked(row, item, origin, now)
+            yield from _from_comment(row, item)
+    for item_id in origin.unticked if origin else ():
+        if item_id not in saved.tasks and (item := items.get(item_id)).is_open:
+            # A handwritten task is known by its words, so one that has gone may only have been reworded.
+            yield Event(Change.CLOSED if item.since else Change.WITHDRAWN, item_id)
+
+
+def with_lost_ids(text: str, items: Items) -> str:
+    """Some editors drop comments, and a file may be cut off in mid-row. Such a row is still the item that it was."""
+    file = StateFile(text)
+    absent = {item.text: item.id for item in items.live if item.since and item.id not in file.tasks}
+    sources = {}
+    for row in file.rows if absent else ():
+        source, words = file.source(row), row.text.partition(" <!")[0].removesuffix(" <")
+        cut_off = not file.stamp and not source.endswith(("\n", "\r"))
+        if row.handwritten and row.text in absent:
+            sources[row.start] = listing.with_id(source, absent.pop(row.text))
+        elif row.handwritten and cut_off and any(whole.startswith(words) for whole in absent):
+            sources[row.start] = ""
+    return listing.replace_rows(file, sources)
+
+
+def _ticked(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:
+    was_ticked = origin is not None and row.id in origin.ticked
+    if item.is_open and not was_ticked:
+        yield from _reworded(row, item, origin)
+        yield Event(Change.CLOSED, row.id)
+    elif item.status is Status.CLOSED:
+        yield from _reworded(row, item, origin)
+
+
+def _unticked(row: Row, item: Item, origin: Origin | None, now: datetime) -> Iterator[Event]:
+    if item.status is Status.UNKNOWN:
+        if row.handwritten or "since" in row.fields:
+            yield Event(Change.OPENED, row.id, text=row.text, at=_time(row, "since"))
+        return
+    if item.status is Status.WITHDRAWN and item.partly_forgotten:
+        return
+    if not item.is_open and _was_put_back(row, item, origin):
+        if item.status is Status.WITHDRAWN or not item.text:
+            yield Event(Change.OPENED, row.id, text=row.text, at=_time(row, "since"))
+        if item.status is Status.CLOSED or not row.handwritten:
+            yield Event(Change.REOPENED, row.id)
+    if item.text or (origin and row.id in origin.unticked):
+        yield from _reworded(row, item, origin)
+    if item.status is Status.RESTING and (row.has_notes or _was_put_back(row, item, origin)):
+        yield Event(Change.MENTIONED, row.id, at=now)
+
+
+def _was_put_back(row: Row, item: Item, origin: Origin | None) -> bool:
+    """Whether the owner typed, pasted or unticked the row, rather than saving a copy from before it left."""
+    if origin is None:
+        return row.handwritten
+    ended = (item.ending.n or 0) if item.ending else 0
+    return row.id not in origin.unticked and ended <= origin.last_ending
+
+
+def _reworded(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:
+    was = origin.unticked.get(row.id) if origin else None
+    if row.text in (item.text, was) or (was is None and row.text in item.wordings):
+        return
+    if item.partly_forgotten and was != item.text:  # An older copy may hold the words that were forgotten.
+        return
+    yield Event(Change.REWORDED, row.id, text=row.text)
+    if item.status is Status.CLOSED and (row.ticked or not _was_put_back(row, item, origin)):
+        yield Event(Change.CLOSED, row.id)  # Again, so that the journal has the new words when the row is swept away.
+
+
+def _from_comment(row: Row, item: Item) -> Iterator[Event]:
+    """Format 1 kept these in the comment."""
+    if "pinned" in row.fields and not item.pinned:
+        yield Event(Change.PINNED, row.id)
+    mentioned = _time(row, "mentioned")
+    if mentioned and not (item.last_mentioned and item.last_mentioned >= mentioned):
+        yield Event(Change.MENTIONED, row.id, at=mentioned)
+
+
+def _time(row: Row, key: str) -> datetime | None:
+    with suppress(KeyError, ValueError):
+        return read_time(row.fields[key])
+    return None

@@ -1,0 +1,150 @@
+"""Saved copies of state.md, which may be old: finding the version that each came from, and making one file of them."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ramble.memory import by_hand, listing
+from ramble.memory.by_hand import Origin
+from ramble.memory.draft import Draft, now
+from ramble.memory.events import ENDINGS, Change, Event
+from ramble.memory.git import Git, GitError
+from ramble.memory.items import Items
+from ramble.memory.ledger import Action, new_note
+from ramble.memory.merge.text import merge_lines, plain, styled
+from ramble.memory.state import ANCHOR, COMMENT, STAMP, STATE, Stamp, StateFile, checksum
+
+_CONFLICT_COPY = re.compile(r"state\W.*conflict.*\.md", re.IGNORECASE)
+_NUMBERED_COPY = re.compile(r"state \(?\d\)?\.md")  # As iCloud and Google Drive name theirs.
+
+
+def conflict_copies(root: Path) -> list[str]:
+    """The files in which a sync tool has put another device's version."""
+    return sorted(
+        path.name
+        for path in root.glob("state?*.md")
+        if _CONFLICT_COPY.fullmatch(path.name)
+        or (_NUMBERED_COPY.fullmatch(path.name) and STAMP.search(path.read_text(errors="replace")))
+    )
+
+
+class Versions:
+    """state.md in a commit and its ancestors."""
+
+    def __init__(self, git: Git, commit: str = "HEAD") -> None:
+        self._git, self._commit = git, commit
+
+    @cached_property
+    def latest(self) -> StateFile:
+        return self._read([self._commit])[0]
+
+    def stamped(self, stamp: Stamp, first: bool) -> StateFile | None:
+        """A version with the tasks that the stamp names; the `first`, if the text around them matters too."""
+        if self.latest.stamp == stamp and self.latest.is_as_stamped and not first:
+            return self.latest
+        search = ("log", "--format=%H", "--reverse", "--full-history", "-m", "--no-patch", f"-S{stamp}")
+        commits = (self._git.ask(*search, self._commit, "--", STATE) or "").split()
+        return next((file for file in self._read(commits) if file.stamp == stamp and file.is_as_stamped), None)
+
+    def _read(self, commits: Sequence[str]) -> list[StateFile]:
+        try:
+            return [StateFile(text) for text in self._git.read([(f"{commit}:{STATE}", STATE) for commit in commits])]
+        except (GitError, FileNotFoundError, NotADirectoryError):  # There is no repository yet.
+            return [StateFile("") for _ in commits]
+
+
+def take_in(draft: Draft, saved: str, others: Sequence[str], versions: Versions) -> str:
+    """Records what the owner did in state.md and in its conflict copies. Returns one text with all that they wrote."""
+    items = draft.items
+    cut_short = not STAMP.search(saved) and plain(versions.latest.text).startswith(plain(saved).rstrip())
+    if cut_short and (versions.latest.stamp or not saved.strip()):
+        saved = versions.latest.text
+    if items.clock < 1 and not STAMP.search(saved):
+        return _migrate(draft, saved, others, versions)
+
+    text = by_hand.with_lost_ids(saved, items)
+    file = StateFile(text)
+    origin, first_written = _origin(file, items, versions)
+    _record(draft, file, origin)
+    if first_written and file.stamp != versions.latest.stamp and versions.latest.stamp:
+        text = merge(first_written.text, versions.latest.text, text, items)[0]
+    return _with_copies(draft, text, others, versions)
+
+
+def merge(base: str, ours: str, theirs: str, items: Items) -> tuple[str, list[str]]:
+    """Three ways, once the items are settled. Returns the text, and the lines that both sides wrote in one place."""
+    # The row of an item that has ended since counts as new on whichever side still has it, so it is kept, ticked.
+    old = StateFile(base)
+    base = listing.replace_rows(old, {row.start: "" for row in old.rows if not row.ticked and items.get(row.id).ending})
+    sides = [
+        StateFile(listing.without_stamp(listing.amend_rows(plain(one), items.get))) for one in (base, ours, theirs)
+    ]
+    rows = {file.lines[line]: row for file in sides for row in file.rows for line in range(row.start, row.end)}
+    ages = {line: items.get(row.id).age[0] for line, row in rows.items()}
+    lines, clashes = merge_lines(*(file.lines for file in sides), order=lambda line: ages.get(line, 0))
+    anchors = [number for number, line in enumerate(lines) if ANCHOR in line]
+    text = "".join(line for number, line in enumerate(lines) if number not in anchors[1:])
+    prose = ([[line for line in side if line.strip() and line not in rows] for side in clash] for clash in clashes)
+    return styled(text, base, ours, theirs), [mine[0] for mine, other in prose if mine and other]
+
+
+def _with_copies(draft: Draft, text: str, others: Sequence[str], versions: Versions) -> str:
+    for other in filter(str.strip, others):
+        file = StateFile(by_hand.with_lost_ids(other, draft.items))
+        origin, first_written = _origin(file, draft.items, versions, need_text=True)
+        _record(draft, file, origin)
+        text = merge(first_written.text if first_written else "", text, file.text, draft.items)[0]
+    look_over(draft, text)
+    return text
+
+
+def look_over(draft: Draft, text: str) -> None:
+    """Tells a draft what only the file knows: the order of the rows, their notes, and those that no transcript has."""
+    rows = StateFile(text).tasks.values()
+    draft.with_notes = {row.id for row in rows if row.has_notes}
+    for row in rows:
+        draft.items.lines[row.id] = row.start + 1
+        if not row.ticked:
+            draft.items.adopt(row.id, row.text)
+
+
+def _origin(
+    file: StateFile, items: Items, versions: Versions, need_text: bool = False
+) -> tuple[Origin | None, StateFile | None]:
+    """The version that a copy came from; and that version's text, if the copy is not of the current one."""
+    if not file.stamp:
+        return None, None
+    current = {item.id: item.text for item in items.live}
+    if file.stamp == Stamp(items.last_ending(), checksum(current.items())) and not need_text:
+        return Origin(current, last_ending=file.stamp.last_ending), None
+    first_written = versions.stamped(file.stamp, first=need_text)
+    known = first_written or (file if file.is_as_stamped else None)
+    if known is None:
+        return None, None
+    ticked = frozenset(known.tasks.keys() - known.unticked.keys())
+    return Origin(known.unticked, ticked, file.stamp.last_ending), first_written
+
+
+def _record(draft: Draft, file: StateFile, origin: Origin | None) -> None:
+    if events := list(by_hand.changes(file, origin, draft.items, now())):
+        draft.revise(new_note(Action.EDITS), Action.EDITS, events=events)
+
+
+def _migrate(draft: Draft, saved: str, others: Sequence[str], versions: Versions) -> str:
+    """In format 1 the file is the truth. Wherever the old transcripts tell another story, events put that right."""
+    items, file = draft.items, StateFile(saved)
+    if not (saved.strip() and (items.clock or file.rows)):
+        return _with_copies(draft, saved, others, versions)
+    # An item that has only lost its comment was a handwritten task in format 1, and stays one.
+    retyped = {row.text for row in file.rows if not COMMENT.search(file.source(row))}
+    origin = Origin({item.id: item.text for item in items.live})
+    events = []
+    for event in by_hand.changes(file, origin, items, now()):
+        unapplied = event.item in draft.pending_items and event.change in (*ENDINGS, Change.REOPENED, Change.REWORDED)
+        if event.change is Change.CLOSED and event.item not in file.tasks and items.words(event.item) in retyped:
+            event = Event(Change.WITHDRAWN, event.item)
+        if not unapplied:
+            events.append(event)
+    draft.revise(new_note(Action.MIGRATE), Action.MIGRATE, events=events)
+    return _with_copies(draft, saved, others, versions)
