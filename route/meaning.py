@@ -50,9 +50,16 @@ def features(text: str) -> tuple[list[int], Floats]:
 
 
 @cache
+def return_words() -> frozenset[str]:
+    """The words of the examples that are a return to the record and nothing else, as `plain` spells them."""
+    with np.load(WEIGHTS) as stored:
+        return frozenset(stored["return_words"].tolist())
+
+
+@cache
 def _weights() -> dict[str, Floats]:
     with np.load(WEIGHTS) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored}
+        return {name: stored[name].astype(np.float32) for name in stored if name != "return_words"}
 
 
 @cache

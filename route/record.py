@@ -15,9 +15,12 @@ from route.words import gist
 OFF_ABOVE = 0.5
 OFF_WITH_PHRASE_ABOVE = 0.35
 BEFORE_ABOVE = 0.3  # As a share of the chance that it is a request at all.
-ON_ABOVE = 0.05
+# A sign of a return. Holding a secret costs one key and dropping is for good, so about 99% of returns are above it.
+# It is a share of what the chance of a request leaves, since "None of what follows is private" passes for one.
+FAINT_ABOVE, _LEFT_AT_LEAST = 0.03, 0.02
 LIKELY_ABOVE = 0.8  # Enough to be sure, together with the phrase.
 SURE_ABOVE = 0.9
+CLAUSE_ABOVE = 0.2  # That one clause of a sentence is a return.
 
 _LEAD_IN_WORDS = 6  # "I would like to go", before the phrase. More may be something to keep.
 _POINTER_WORDS = 4  # "What I just said", after it.
@@ -38,7 +41,6 @@ class Cue(Enum):
     MAYBE_OFF = auto()
     OFF_BEFORE = auto()  # "Keep that off the record."
     ON = auto()
-    MAYBE_ON = auto()
     MAYBE_EITHER = auto()
 
 
@@ -47,7 +49,6 @@ _AFTER = {
     **{(cover, Cue.ON): Cover.OPEN for cover in Cover},
     (Cover.OPEN, Cue.MAYBE_OFF): Cover.HELD,
     (Cover.OPEN, Cue.OFF_BEFORE): Cover.HELD,
-    (Cover.PRIVATE, Cue.MAYBE_ON): Cover.HELD,
     **{(cover, Cue.MAYBE_EITHER): Cover.HELD for cover in Cover},
 }
 
@@ -87,6 +88,8 @@ class OffRecord:
             if missed or (cue is Cue.OFF_BEFORE and now is not Cover.PRIVATE):
                 covers[since:] = [Cover.HELD if cover is Cover.OPEN else cover for cover in covers[since:]]
             after = _AFTER.get((now, cue), now)
+            if after is Cover.PRIVATE and self._may_return(sentence, cue, now):
+                after = Cover.HELD
             if missed or (after is Cover.OPEN and now is not Cover.OPEN):
                 since = index
             now, asked = after, asked or after is not Cover.OPEN
@@ -109,11 +112,13 @@ class OffRecord:
             rest = sentence[off.end() :]
             if len(rest.split()) <= _POINTER_WORDS and self._looks_back(sentence[off.start() :]):
                 return Cue.OFF_BEFORE
-            clear = PAUSE.match(rest) or not gist(rest) or request > chances["ordinary"] or not judged
+            clear = PAUSE.match(rest) or not gist(rest) or request > OFF_ABOVE or not judged
             return Cue.OFF if clear else Cue.MAYBE_OFF
         if off and not gist(sentence[: off.start()]):  # "Off the record is a funny phrase."
             return Cue.NONE
-        if request > (OFF_WITH_PHRASE_ABOVE if off else OFF_ABOVE):
+        # A request can pass for a return ("Private from here on"), so an unsure return does not count against it.
+        unsure = 0 if on or chances["on"] > SURE_ABOVE else chances["on"]
+        if request > (OFF_WITH_PHRASE_ABOVE if off else OFF_ABOVE) * (1 - unsure):
             if on or (chances["on"] > 1 - LIKELY_ABOVE and not back):
                 return Cue.MAYBE_EITHER
             sure = off and chances["off"] > LIKELY_ABOVE and self._only_asks(sentence[: off.end()])
@@ -122,7 +127,23 @@ class OffRecord:
             return Cue.OFF_BEFORE  # "Das bleibt unter uns."
         if (opening and opening[-1].kind == "public") or (chances["on"] > SURE_ABOVE and any(self.phrases.public)):
             return Cue.ON
-        return Cue.MAYBE_ON if on or chances["on"] > ON_ABOVE else Cue.NONE
+        return Cue.NONE
+
+    def _may_return(self, sentence: str, cue: Cue, now: Cover) -> bool:
+        """Whether a sentence that would be dropped shows any sign of a return, as a whole or in one clause."""
+        if cue is Cue.OFF and (now is not Cover.PRIVATE or commands(sentence, self.phrases)):
+            # The request itself speaks of the record, so only a later clause counts, and no faint one.
+            asks = anywhere("private", self.phrases, sentence)
+            later = _clauses(sentence[asks.end() :])[1:] if asks else []
+            return any(self._chances(clause)["on"] > LIKELY_ABOVE for clause in later)
+        whole = self._chances(sentence)
+        if (
+            anywhere("public", self.phrases, sentence)
+            or whole["on"] > FAINT_ABOVE * max(1 - whole["off"], _LEFT_AT_LEAST)
+            or any(self._chances(clause)["on"] > CLAUSE_ABOVE for clause in _clauses(sentence))
+        ):
+            return True
+        return not self._by_meaning and cue is Cue.NONE and "record" in sentence.casefold()
 
     def _only_asks(self, opening: str) -> bool:
         """Whether a sentence, up to the end of the phrase, holds nothing but the request."""
@@ -147,6 +168,21 @@ class OffRecord:
         return {"ordinary": 1, "off": 0, "off_before": 0, "on": 0}
 
 
+def only_returns(text: str, phrases: Phrases) -> bool:
+    """Whether it is a return and nothing else: each clause reads as one, and no word is new to the examples of them."""
+    from route.meaning import chances, plain, return_words
+
+    clauses = [clause for clause in _clauses(unmarked(text)) if gist(clause)]
+    known = all(return_words().issuperset(plain(gist(clause)).split()) for clause in clauses)
+    if not (clauses and known and any(phrases.private) and any(phrases.public)):
+        return False
+    try:
+        sure = chances("record", text)["on"] > SURE_ABOVE
+        return sure and all(chances("record", clause)["on"] > CLAUSE_ABOVE for clause in clauses)
+    except ModelError:
+        return False
+
+
 def readings(sentence: str) -> Iterator[str]:
     """The sentence, and the parts of a long one, in which a request would be drowned."""
     yield sentence
@@ -154,6 +190,10 @@ def readings(sentence: str) -> Iterator[str]:
     if len(said) > _RUN_ON_WORDS:
         for start in range(0, len(said) - _WINDOW_WORDS // 2, _WINDOW_WORDS // 2):
             yield " ".join(said[start : start + _WINDOW_WORDS])
+
+
+def _clauses(text: str) -> list[str]:
+    return PAUSE.split(text)
 
 
 def _is_usual(phrase: str) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from route import amendment
-from route.commands import Phrases, commands
+from route.commands import Command, Phrases, commands
 from route.decision import Decision, Memo, Route, Router, Said
+from route.record import only_returns
 from route.tasks import leaves_doubt, leaves_part, other_object, task
 from route.words import gist, words
 
@@ -42,6 +43,8 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said]
     previous = -1
     for position, said in enumerate(utterances):
         spoken = commands(said.text, phrases)
+        if not spoken and not pending and only_returns(said.text, phrases):
+            spoken = [Command("public", "")]
         rest = spoken[-1].rest if spoken else said.text
         if not spoken and not gist(rest):  # In "Note to self. Um. ..." the command waits for real words.
             heard[position] = said

@@ -12,6 +12,7 @@ from pathlib import Path
 from route import Cover, OffRecord, Phrases
 
 SECRET = "The results came back and they were bad."
+IN_PRIVATE = "ordinary, off the record"  # There it must not pass for a return.
 Outcome = tuple[str, str, Cover]  # The text, its label, and what became of the sentence that it is about.
 
 
@@ -32,6 +33,7 @@ def outcomes(rows: Sequence[tuple[str, str]]) -> Iterator[Outcome]:
         if label == "ordinary":  # It must hide neither itself nor a neighbour.
             hidden = set(covers([SECRET, text, SECRET])) - {Cover.OPEN}
             yield text, label, max(hidden, key=lambda cover: cover.value, default=Cover.OPEN)
+            yield text, IN_PRIVATE, covers([text, SECRET], Cover.PRIVATE)[1]
         elif label == "off_before":
             yield text, label, covers([SECRET, text])[0]
         else:
@@ -43,7 +45,7 @@ def report(name: str, found: Sequence[Outcome], misses: bool) -> None:
     for label in sorted({label for _, label, _ in found}):
         counts = Counter(cover for _, its, cover in found if its == label)
         filed, held, private = (counts[cover] for cover in Cover)
-        print(f"  {label:<10} {counts.total():>5}: {filed} filed, {held} held, {private} private")
+        print(f"  {label:<24} {counts.total():>5}: {filed} filed, {held} held, {private} private")
     for text, label, cover in found if misses else []:
         if (cover is Cover.OPEN) != (label in ("ordinary", "on")):
             print(f"    {label}, but {cover.name.lower()}: {text}")

@@ -1,16 +1,16 @@
 """Fits the classifiers of route/meaning.py.
 
 The examples are model-written and model-labelled, one file to a label. `{a|b}` in a line stands for either, and a few
-of each line's sentences are drawn. The router's training memos serve as ordinary speech.
+of each line's sentences are drawn. The router's training memos and secrets.txt serve as ordinary speech too.
+perhaps_on.txt is what may or may not be a return ("Anyway, where was I?"), and is learnt as both. on.txt holds returns
+with nothing else in them, since a return made only of its words is discarded.
 """
 
 import argparse
-import json
 import random
 import re
 import zlib
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,11 +20,13 @@ from route import Phrases, meaning
 from route.commands import commands
 from route.record import readings
 from scripts.record import score
+from scripts.record.embeddings import kept_on_disk
 
 HERE = Path(__file__).parent
-DRAWN = 24  # From each line.
+DRAWN = 24  # From each line with choices.
+SAID = 5  # The ways in which a whole sentence is said.
 FOLDS = 4
-NETWORKS, HIDDEN, STEPS, BATCH, DROPOUT = 3, 48, 1500, 128, 0.3
+NETWORKS, HIDDEN, STEPS, BATCH, DROPOUT = 3, 48, 2000, 128, 0.3
 RATES = {"hidden": 0.003, "out": 0.003, "grams": 0.02}
 GRAM_WEIGHT, DENSE_WEIGHT = 0.25, 6.0
 FILLERS = ("okay", "um", "right so", "oh and", "actually", "well", "sorry", "hmm", "anyway", "yeah uh", "wait", "look")
@@ -35,17 +37,27 @@ class Example(NamedTuple):
     text: str
     label: str
     fold: int  # Sentences from one line, or one memo, share it.
+    whole: bool = False  # Written out, and not drawn from choices.
 
 
 def fold_of(origin: str) -> int:
     return zlib.crc32(origin.encode()) % FOLDS
 
 
-def written(label: str, chance: random.Random) -> Iterator[Example]:
+def written(label: str) -> Iterator[Example]:
     for line in (HERE / "examples" / f"{label}.txt").read_text().splitlines():
         times = DRAWN * (2 if label != "ordinary" and line.count("|") > 10 else 1)
-        drawn = (re.sub(r"\{(.*?)\}", lambda one: chance.choice(one[1].split("|")), line) for _ in range(times))
-        yield from (Example(" ".join(text.split()), label, fold_of(line)) for text in dict.fromkeys(drawn))
+        yield from (Example(text, label, fold_of(line), "{" not in line) for text in _drawn(line, times))
+
+
+def _drawn(line: str, times: int) -> list[str]:
+    chance = random.Random(line)  # Seeded by the text, so that an edit elsewhere leaves the stored embeddings of use.
+    drawn = (re.sub(r"\{(.*?)\}", lambda one: chance.choice(one[1].split("|")), line) for _ in range(times))
+    return list(dict.fromkeys(" ".join(text.split()) for text in drawn))
+
+
+def seen() -> list[Example]:
+    return [Example(text, label, fold_of(text), whole=True) for text, label in score.labelled(HERE / "seen.jsonl")]
 
 
 def spoken() -> list[Example]:
@@ -58,18 +70,10 @@ def record_examples(chance: random.Random) -> Iterator[Example]:
     speech = spoken()
     yield from (one._replace(text=part) for one in speech for part in readings(one.text))
     others = [one for one in speech if 4 <= len(one.text.split()) <= 16]
-    seen = [json.loads(line) for line in (HERE / "seen.jsonl").read_text().splitlines()]
-    examples = [one for label in meaning.LABELS["record"] for one in written(label, chance)]
-    for one in examples + 2 * [Example(row["text"], row["label"], fold_of(row["text"])) for row in seen]:
-        yield one
-        if chance.random() < 0.3:
-            yield one._replace(text=f"{chance.choice(FILLERS)} {one.text} {chance.choice(['', '', *TAGS])}")
-        if "off the" in one.text.lower() and chance.random() < 0.2:
-            yield one._replace(text=re.sub("(?i)off the", "of the", one.text))
-        if chance.random() < 0.5:  # In one breath with what it is about.
-            before, after = (other.text for other in chance.sample(others, 2))
-            leads = one.label == "off_before" or chance.random() < (0.5 if one.label == "ordinary" else 0.15)
-            yield one._replace(text=f"{before} {one.text}" if leads else f"{one.text} {after}")
+    for one in (*seen(), *(one for label in (*meaning.LABELS["record"], "secrets") for one in written(label))):
+        yield from _as_said(one._replace(label="ordinary") if one.label == "secrets" else one, others)
+    for one in written("perhaps_on"):
+        yield from (one._replace(label=label) for label in ("ordinary", "on") * (2 * SAID if one.whole else 1))
     for one in chance.sample(others, len(others) // 4):  # Or two thoughts in one breath would be a sign of a request.
         yield one._replace(text=f"{one.text} {chance.choice(others).text}")
     for one in chance.sample(others, 200):
@@ -79,11 +83,26 @@ def record_examples(chance: random.Random) -> Iterator[Example]:
         yield one._replace(text=f"{one.text} off the record {chance.choice(['', 'of course'])}", label="off_before")
 
 
+def _as_said(one: Example, others: list[Example]) -> Iterator[Example]:
+    """Bare, among fillers, misheard, and in one breath with what it is about."""
+    chance = random.Random(one.text)
+    for _ in range(SAID if one.whole else 1):
+        yield one
+        if chance.random() < 0.3:
+            yield one._replace(text=f"{chance.choice(FILLERS)} {one.text} {chance.choice(['', '', *TAGS])}")
+        if "off the" in one.text.lower() and chance.random() < 0.2:
+            yield one._replace(text=re.sub("(?i)off the", "of the", one.text))
+        if chance.random() < 0.5:
+            other = chance.choice(others).text
+            leads = one.label == "off_before" or chance.random() < (0.5 if one.label == "ordinary" else 0.15)
+            yield one._replace(text=f"{other} {one.text}" if leads else f"{one.text} {other}")
+
+
 def scratch_examples(chance: random.Random) -> Iterator[Example]:
     whole = [one for one in spoken() if len(one.text.split()) > 4 and not commands(one.text, Phrases())]
     yield from (one._replace(label="replaces") for one in chance.sample(whole, 1200))
     for label in meaning.LABELS["scratch"]:
-        for one in (*written(label, chance), *written(label, chance)):
+        for one in 2 * list(written(label)):
             yield one._replace(text=f"{chance.choice(FILLERS)} {one.text}") if chance.random() < 0.15 else one
 
 
@@ -137,27 +156,34 @@ def _network(grams: list[np.ndarray], dense: np.ndarray, wanted: np.ndarray, see
 
 
 def validate(examples: list[Example]) -> None:
-    """Scores each fold of the seen set and of the memos with a classifier that was fitted to the others."""
-    rows, speech = score.labelled(HERE / "seen.jsonl"), spoken()
-    sets, memos = [], []
+    """Scores each fold of the whole sentences and of the memos with a classifier that was fitted to the others."""
+    sets = {
+        "seen.jsonl": seen(),
+        "the whole examples": [one for label in meaning.LABELS["record"] for one in written(label) if one.whole],
+        "secrets.txt": [one._replace(label="ordinary") for one in written("secrets")],
+        "the router's memos": spoken(),
+    }
+    found: dict[str, list[score.Outcome]] = {name: [] for name in sets}
     for fold in range(FOLDS):
         weights = fit("record", [one for one in examples if one.fold != fold])
         meaning._weights = lambda weights=weights: {name: one.astype(np.float32) for name, one in weights.items()}
-        sets += score.outcomes([(text, label) for text, label in rows if fold_of(text) == fold])
-        memos += score.outcomes([(one.text, one.label) for one in speech if one.fold == fold])
-    score.report("seen.jsonl", sets, misses=True)
-    score.report("the router's memos", memos, misses=True)
+        for name, rows in sets.items():
+            found[name] += score.outcomes([(one.text, one.label) for one in rows if one.fold == fold])
+    for name, outcomes in found.items():
+        score.report(name, outcomes, misses=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--validate", action="store_true", help="cross-validate, and write nothing")
-    arguments, chance = parser.parse_args(), random.Random(0)
-    meaning.features = cache(meaning.features)
-    record = list(record_examples(chance))
-    if arguments.validate:
-        return validate(record)
-    np.savez_compressed(meaning.WEIGHTS, **fit("record", record), **fit("scratch", list(scratch_examples(chance))))
+    arguments = parser.parse_args()
+    with kept_on_disk():
+        record = list(record_examples(random.Random(0)))
+        if arguments.validate:
+            return validate(record)
+        weights = fit("record", record) | fit("scratch", list(scratch_examples(random.Random(0))))
+    returns = sorted({word for one in written("on") for word in meaning.plain(one.text).split()})
+    np.savez_compressed(meaning.WEIGHTS, **weights, return_words=returns)
 
 
 if __name__ == "__main__":

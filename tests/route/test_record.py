@@ -80,7 +80,36 @@ def test_a_sure_return_files_what_follows(start, back):
 
 def test_an_unsure_return_neither_files_nor_loses_what_follows():
     assert covers("Off the record.", "I'd never say that back on the record.", SECRET) == [PRIVATE, HELD, HELD]
-    assert covers("Off the record.", "The heating is back on.", SECRET) == [PRIVATE] * 3
+    assert covers("Off the record.", "The heating is off.", SECRET) == [PRIVATE] * 3
+
+
+@pytest.mark.parametrize(
+    "back",
+    [
+        "unpause",
+        "I've finished being off the record.",
+        "Off the record is over.",
+        "You needn't keep the rest off the record.",
+        "Anyway, where was I?",
+        "Okay, that's that.",
+        "Right, get scribbling, the plumber is due on Thursday and I have to clear under the sink.",
+        "Off the record, I lied, you can start recording again, buy stamps.",
+    ],
+)
+def test_after_a_faint_sign_of_a_return_nothing_is_dropped(back):
+    found = covers("Off the record.", SECRET, back, MILK)
+    assert found[:2] == [PRIVATE, PRIVATE] and PRIVATE not in found[2:]
+
+
+def test_plain_secrets_and_a_repeated_request_are_still_dropped():
+    said = [
+        "Off the record.",
+        "My sister has left Tom, and she's broke.",
+        "Um.",
+        "Off the record, I lent her the rent.",
+    ]
+    said += ["Don't save that.", "The alarm code is nine nine two one.", "I hate my job."]
+    assert covers(*said) == [PRIVATE] * len(said)
 
 
 @pytest.mark.parametrize(
@@ -94,6 +123,7 @@ def test_an_unsure_return_neither_files_nor_loses_what_follows():
         "He asked me not to write it down.",
         "Don't forget this.",
         "Scratch that.",
+        "Anyway, where was I?",
         "",
     ],
 )
@@ -118,4 +148,6 @@ def test_without_the_embedder_the_phrases_still_work_and_that_is_said(monkeypatc
     warnings = []
     said = [SECRET, "Keep that off the record.", "Off the record, I lied.", "Back on the record.", MILK]
     assert OffRecord(Phrases(), warnings.append).covers(said) == [HELD, HELD, PRIVATE, OPEN, OPEN]
+    said = ["Off the record.", SECRET, "Okay, on the record again.", MILK]
+    assert covers(*said) == [PRIVATE, PRIVATE, HELD, HELD]
     assert len(warnings) == 1 and "No network." in warnings[0]

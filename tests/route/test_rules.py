@@ -53,6 +53,30 @@ def test_scratch_that_reaches_past_a_filler_but_never_further():
     assert routes(file("Scratch that.", "Kept.")) == [DISCARD, JOURNAL]
 
 
+@pytest.mark.parametrize(
+    "back",
+    ["Okay, on the record again.", "back on record", "You can start recording again.", "Rant over, notes back on."],
+)
+def test_a_return_to_the_record_with_nothing_else_in_it_is_a_command(back):
+    router = Scripted({})
+    assert file(back, "Kept.", router=router)[0] == Decision(DISCARD, "command") and router.heard == ["Kept."]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["Okay, on the record again, the roses are out."],
+        ["on the record again buy stamps"],
+        ["On the record again, I feel better."],
+        ["Start writing again."],
+        ["The heating is back on."],
+        ["Remind me.", "Start recording again."],
+    ],
+)
+def test_a_return_with_more_in_it_is_kept_and_so_is_what_only_sounds_like_one(said):
+    assert file(*said)[-1].route is not DISCARD
+
+
 def test_scratch_that_keeps_its_own_words():
     assert routes(file("It rained.", "Scratch that, it snowed.", u1={"route": DISCARD})) == [DISCARD, JOURNAL]
     assert routes(file("Remind me to ring Bo.", "Scratch that, ring Ada.")) == [DISCARD, STATE]
