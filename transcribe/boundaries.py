@@ -14,7 +14,7 @@ from transcribe.transcript import Word
 WEIGHTS = Path(__file__).with_name("boundaries.json")
 SURE = 20.0  # In log-odds, as all odds here are.
 _STOP_STANDS = 1.0  # A wrong join costs more than a wrong cut: it can bury a task, or a request for privacy.
-_NEARBY = 12  # Words. If Whisper marked none of so many on either side, it has given up punctuating.
+_NEARBY = 20  # Words. If Whisper marked none of so many on either side, it has given up punctuating.
 _BREATH_S, _LONG_PAUSE_S, _THINKING_S = 0.3, 1.5, 2.5
 
 
