@@ -30,7 +30,9 @@ def mended(words: Sequence[Word], chances: Chances, names: Collection[str]) -> l
             texts[place + 1] = text.lower()
     texts[0] = _capitalised(texts[0])
     if not _STOP.search(texts[-1]):
-        texts[-1] = _LESSER_MARK.sub("", texts[-1]) + ("?" if chances[-1, QUESTION] > chances[-1, STOP] else ".")
+        # Where Whisper wrote a comma, it heard no question.
+        asks = chances[-1, QUESTION] > chances[-1, STOP] and not _LESSER_MARK.search(texts[-1])
+        texts[-1] = _LESSER_MARK.sub("", texts[-1]) + ("?" if asks else ".")
     return texts
 
 

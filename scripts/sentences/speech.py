@@ -1,5 +1,6 @@
 """Speaks memos with pauses in and between their sentences, and keeps the timed words that Whisper heard.
 
+pip install onnx    (Piper needs it to time its phonemes)
 python -m scripts.sentences.speech OUT SET... [--memos FROM:TO] [--whisper MODEL] [--any-pause]
 """
 

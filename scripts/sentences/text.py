@@ -31,7 +31,7 @@ _COMMANDS = [
     "This part is private.",
     "You can start recording again.",
 ]
-_CHAT_WORDS, _ERRANDS = 1_000_000, 8000
+_CHAT_WORDS, _ERRANDS = 400_000, 5000
 
 
 def corpus(paths, share, rng):

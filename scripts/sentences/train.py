@@ -1,5 +1,6 @@
-"""Trains transcribe/grammar.onnx, the model of words. It needs PyTorch, the `tools` extra and 10 GB of memory.
+"""Trains transcribe/grammar.onnx, the model of words. It takes 4 GB and eight minutes of one core.
 
+pip install torch onnx chitchat-dataset
 python -m scripts.sentences.train [SET...] [--share FRACTION] [--epochs N] [--out FILE]
 """
 
@@ -24,8 +25,7 @@ from scripts.sentences.memos import TRAINING
 from transcribe.grammar import CAPITAL, COMMA, NO_MARK, QUESTION, STOP, WEIGHTS, bare
 
 LENGTHS = (24, 72, 72, 160)  # Of a passage, in tokens.
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-BATCH_TOKENS, RATE = 4800 if DEVICE == "cuda" else 1200, 0.003
+BATCH_TOKENS, RATE = 1200, 0.003
 UNLABELLED = -1
 
 
@@ -80,7 +80,7 @@ def embedded(sentences, embedder, rng):
     embedder.read("")  # So that it loads once.
     with ThreadPoolExecutor(min(os.cpu_count(), 16)) as pool:
         found = pool.map(read, passages(sentences, embedder, rng))
-        return [tuple(torch.from_numpy(part).to(DEVICE) for part in example) for example in found]
+        return [tuple(map(torch.from_numpy, example)) for example in found]
 
 
 def batches(examples, rng):
@@ -100,7 +100,7 @@ def tensors(batch):
 
 
 def fit(examples, held_out, epochs, rng):
-    network = Network().to(DEVICE)
+    network = Network()
     optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0.05)
     plan = [batch for _ in range(epochs) for batch in batches(examples, rng)]
     for step, batch in enumerate(plan, 1):
@@ -116,7 +116,7 @@ def fit(examples, held_out, epochs, rng):
         optimiser.step()
         if step % (len(plan) // epochs) == 0:
             print(report(network, held_out), flush=True)
-    return network.cpu().eval()
+    return network.eval()
 
 
 @torch.no_grad()
@@ -147,7 +147,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="*", default=TRAINING)
     parser.add_argument("--share", type=float, default=1, help="of the chats, for a quick try")
-    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     sets, rng, embedder = arguments.sets, random.Random(0), Embedder()
