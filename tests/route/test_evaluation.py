@@ -70,12 +70,14 @@ def test_a_bad_set_is_refused_with_its_cause(tmp_path, content, cause):
         read_set(tmp_path / "set")
 
 
-def test_the_shipped_set_is_not_in_the_training_memos():
+def test_no_scored_set_is_in_the_training_memos():
     """Short sentences, such as "Is this thing on?", recur by chance."""
 
     def long_sentences(*paths):
         said = (words(one.text) for path in paths for memo in read_set(path) for one in memo.sentences)
         return {" ".join(sentence) for sentence in said if len(sentence) > 7}
 
-    training = long_sentences(*ROOT.glob("scripts/router/memos/*.jsonl"))
-    assert len(training) > 2000 and not training & long_sentences(SHIPPED)
+    training = long_sentences(*ROOT.glob("scripts/router/*/*.jsonl"))
+    assert len(training) > 2000 and not training & long_sentences(
+        SHIPPED, ROOT / "scripts/router/unseen-rambling.jsonl"
+    )
