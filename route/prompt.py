@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from route.decision import Correction, Route, Said
-from route.words import words
+from route.words import trigrams
 
 T = TypeVar("T")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f]")
@@ -72,10 +72,10 @@ def system(charter: str, room: int) -> str:
 def nearest(candidates: Sequence[T], line: Callable[[T], str], spoken: Sequence[Said], room: int) -> list[T]:
     """As many as fit, in their order. Those that share most with a sentence are chosen first, then the latest."""
     lines = [line(candidate) for candidate in candidates]
-    sentences = [_trigrams(said.text) for said in spoken]
+    sentences = [trigrams(said.text) for said in spoken]
 
     def overlap(position: int) -> tuple[float, int]:
-        own = _trigrams(lines[position])
+        own = trigrams(lines[position])
         return max(len(own & sentence) for sentence in sentences) / (len(own) + 5), position
 
     chosen = []
@@ -93,7 +93,3 @@ def lesson(correction: Correction, room: int) -> str:
 
 def section(title: str, lines: Sequence[str]) -> str:
     return "\n".join([title, *lines, ""]) if lines else ""
-
-
-def _trigrams(text: str) -> set[str]:
-    return {f" {word} "[start : start + 3] for word in words(text) for start in range(len(word))}

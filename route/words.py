@@ -18,6 +18,11 @@ def words(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)*", plain)
 
 
+def trigrams(text: str) -> set[str]:
+    """Its spelling: the runs of three letters in each word."""
+    return {f" {word} "[start : start + 3] for word in words(text) for start in range(len(word))}
+
+
 def holds_figure(text: str) -> bool:
     """Digits, or three spelled out, but not a microphone check's counting. A model sees nothing in a phone number."""
     written = "".join(filter(str.isdigit, text))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from route.classifier import softmax
+from route.speech import SINGLE_FIGURES
 
 BATCH = 64
 
@@ -52,6 +53,53 @@ def fit_tokens(sentences, labels, *, width=256, epochs=8, dropout=0.4):
 
     shape = (len(centre), width, 2 * width, targets.shape[1])
     return _named(*_descend(gradients, shape, len(sentences), epochs, BATCH, 0.002, 0.05, 0), centre, spread)
+
+
+def fit_tokens_in_context(examples, contexts, right, *, width=256, epochs=10, dropout=0.3):
+    """As fit_tokens, with a row of context added to every token. Any answer that is true in `right` will do.
+
+    `contexts(rng)` draws a row for each example, afresh for every epoch.
+    """
+    rng = np.random.default_rng(0)
+    samples = np.concatenate(examples[::10]).astype(np.float32), contexts(rng)
+    centres = [sample.mean(axis=0) for sample in samples]
+    # Long vectors from the neighbours are damped, since they would let it learn the memos by heart.
+    spreads = [samples[0].std(axis=0) + 0.05, (samples[1].std(axis=0) + 0.05) * 3]
+    spreads[1][-SINGLE_FIGURES:] /= 12
+    own, drawn, seen = len(centres[0]), None, 0
+
+    def gradients(weights, batch, rng):
+        nonlocal drawn, seen
+        if seen % len(examples) == 0:
+            drawn = (contexts(rng) - centres[1]) / spreads[1]
+        seen += len(batch)
+        lengths = np.array([len(examples[i]) for i in batch])
+        owner, starts = np.repeat(np.arange(len(batch)), lengths), lengths.cumsum() - lengths
+        masks = _dropout(rng, (len(batch), own), dropout) / spreads[0]
+        tokens = np.concatenate([(examples[i] - centres[0]) * mask for i, mask in zip(batch, masks, strict=True)])
+        around = drawn[batch]
+        around[:, :-SINGLE_FIGURES] *= _dropout(rng, around[:, :-SINGLE_FIGURES].shape, 0.5)
+        hidden = np.maximum(tokens @ weights[0][:own] + (around @ weights[0][own:] + weights[1])[owner], 0)
+        each, lengths = np.split(hidden, starts[1:]), lengths[:, None].astype(np.float32)
+        mean, peak = np.array([h.mean(axis=0) for h in each]), np.array([h.max(axis=0) for h in each])
+        kept = _dropout(rng, (len(batch), 2 * width), 0.3)
+        pooled = np.hstack([mean, peak]) * kept
+        chances = softmax(pooled @ weights[2] + weights[3])
+        wanted = (chances + 1e-6) * right[batch]
+        error = (chances - 0.98 * wanted / wanted.sum(axis=1, keepdims=True) - 0.02 / right.shape[1]) / len(batch)
+        by_mean, by_peak = np.hsplit(error @ weights[2].T * kept, 2)
+        back = ((by_mean / lengths)[owner] + by_peak[owner] * (hidden == peak[owner])) * (hidden > 0)
+        by_example = np.array([part.sum(axis=0) for part in np.split(back, starts[1:])])
+        return (
+            np.vstack([tokens.T @ back, around.T @ by_example]),
+            back.sum(axis=0),
+            pooled.T @ error,
+            error.sum(axis=0),
+        )
+
+    shape = (own + len(centres[1]), width, 2 * width, right.shape[1])
+    fitted = _descend(gradients, shape, len(examples), epochs, 2 * BATCH, 0.002, 0.05, 0)
+    return _named(*fitted, np.concatenate(centres), np.concatenate(spreads))
 
 
 def _descend(gradients, shape, examples, epochs, batch_size, rate, decay, seed):

@@ -1,33 +1,34 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
 
 from models.embedder import WIDTH, Embedder
-from route import Correction, Memo, Phrases, Route, Said, decide
-from route.classifier import Classifier
+from route import Correction, Memo, Phrases, Route, Said, decide, one_item_each
 from route.embedded import EmbeddedRouter
 from route.evaluation import Score, predict
-from route.labelled import SHIPPED, read_set
+from route.labelled import read_set
 from tests.conftest import ROOT
 
 JOURNAL, STATE, DISCARD = Route
+# Neither has chosen a weight or a threshold.
+UNSEEN, RAMBLING = ROOT / "scripts/router/unseen.jsonl", ROOT / "scripts/router/unseen-rambling.jsonl"
 ITEMS = ["Call the dentist", "Renew the car insurance", "Buy a present for Maya"]
 
 
-@pytest.fixture(scope="module")
-def taught():
-    parts = Classifier.load(), Embedder()
-    return lambda *corrections: EmbeddedRouter(corrections, *parts)
+def taught(*corrections):
+    return EmbeddedRouter(corrections)
 
 
 @pytest.fixture(scope="module")
-def file(taught):
+def file():
     untaught = taught()
 
     def run(*texts, items=(), language="en", router=untaught):
         utterances = tuple(Said(f"u{n}", text) for n, text in enumerate(texts))
-        return decide(Memo(utterances, tuple(Said(text, text) for text in items), language), router, Phrases())
+        memo = Memo(utterances, tuple(Said(text, text) for text in items), language)
+        return one_item_each(memo, decide(memo, router, Phrases()))
 
     return run
 
@@ -39,6 +40,15 @@ def score(router, path):
     return total
 
 
+@cache
+def untaught_score(path):
+    return score(taught(), path)
+
+
+def opened(decisions):
+    return [n for n, decision in enumerate(decisions) if decision.route is STATE and not decision.repeats]
+
+
 def assert_targets(total):
     assert total.accuracy >= 0.9
     assert total.keepers_discarded < 0.01 * total.keepers
@@ -46,11 +56,11 @@ def assert_targets(total):
     assert total.closed_wrongly <= total.sentences / 300
 
 
-def test_the_targets_are_met_on_the_shipped_set(taught):
-    assert_targets(score(taught(), SHIPPED))
+def test_the_targets_are_met_on_a_set_that_decided_nothing():
+    assert_targets(score(taught(), UNSEEN))
 
 
-def test_the_targets_are_met_on_the_shared_set(taught, shared):
+def test_the_targets_are_met_on_the_shared_set(shared):
     assert_targets(score(taught(), shared / "routing" / "dev.jsonl"))
 
 
@@ -78,9 +88,87 @@ def test_only_a_finished_item_is_closed(file, text, route, closes, repeats):
     assert (decision.route, decision.closes, decision.repeats) == (route, closes, repeats)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I'll send that over.",
+        "Add rice to my list.",
+        "I have a call at 6.15.",
+        "Wash car",
+        "um so i need to, to get gas",
+    ],
+)
+def test_a_task_is_an_item_however_it_is_put(file, text):
+    assert opened(file(text)) == [0]
+    assert opened(file("The light on the river is lovely.", text, "It reminds me of Ghent.")) == [1]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["I must admit the sequel was better."],
+        ["I always check the back door before bed."],
+        ["When I was a student I had to clean the fryers every night."],
+        [
+            "Pruning roses is easy.",
+            "You have to find an outward bud.",
+            "Cut just above it.",
+            "That's all there is to it.",
+        ],
+        ["And I think the key is.", "To stop caring what they make of it."],
+        ["I'm walking along with the phone in one hand.", "Pushing the pram up the hill with the other."],
+    ],
+)
+def test_talk_that_only_sounds_like_a_task_is_kept_and_opens_nothing(file, texts):
+    assert {decision.route for decision in file(*texts)} == {JOURNAL}
+
+
+def test_an_errand_that_is_circled_is_one_item_and_the_next_errand_is_another(file):
+    decisions = file(
+        "I need to collect my watch from the jeweller.",
+        "I'll go on Thursday at lunch.",
+        "It has been sitting there for a month.",
+        "So yeah, I really have to go and get that watch.",
+        "And I need to pay the window cleaner.",
+    )
+    assert opened(decisions) == [1, 4]
+    assert (decisions[1].leans, decisions[4].leans) == (True, False)
+
+
+def test_of_a_task_cut_in_two_the_opening_is_kept_and_is_no_item(file):
+    decisions = file("Before I go away I've got to.", "Set my out of office.")
+    assert opened(decisions) == [1] and decisions[0].route is JOURNAL
+
+
+@pytest.mark.parametrize("texts", [["Right."], ["Testing. Testing."], ["Okay, that's it for today, bye."]])
+def test_checks_and_sign_offs_are_discarded(file, texts):
+    assert {decision.route for decision in file(*texts)} == {DISCARD}
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Yes, yes, yes, I got the job!"],
+        ["Okay, okay, um, so Dad's in hospital."],
+        ["And so what I.", "Really wanted was for her to ask me to stay."],
+        ["We sat on the wall and neither of us said.", "Anything at all."],
+    ],
+)
+def test_news_among_fillers_and_the_pieces_of_a_keeper_are_never_discarded(file, texts):
+    assert DISCARD not in [decision.route for decision in file(*texts)]
+
+
+def test_an_item_is_found_in_a_long_list_without_reading_all_of_it(file, monkeypatch):
+    read, texts = Embedder.read, []
+    monkeypatch.setattr(Embedder, "read", lambda self, text: texts.append(text) or read(self, text))
+    items = [*(f"Label box {n}" for n in range(500)), *ITEMS]
+    assert file("I called the dentist.", items=items, router=taught())[0].closes == ITEMS[0]
+    assert 3 < len(texts) < 100
+
+
 def test_an_item_is_repeated_and_closed_within_one_memo(file):
-    _, again, done = file(
-        "I need to email the landlord.", "I still haven't emailed him.", "Okay, I emailed the landlord."
+    _, _, again, done = file(
+        "I need to email the landlord.", "What a sky.", "I still haven't emailed him.", "Okay, I emailed the landlord."
     )
     assert (again.repeats, done.closes) == ("u0", "u0")
 
@@ -126,21 +214,21 @@ def test_a_long_utterance_is_not_judged_by_its_start(file):
     assert file("Um, okay, so, yeah, " * 200 + "the code is in the blue folder.")[0].route is not DISCARD
 
 
-def test_paraphrases_follow_corrections_and_the_rest_is_routed_as_well_as_before(file, taught):
+def test_paraphrases_follow_corrections_and_the_rest_is_routed_as_well_as_before(file):
     cases = [json.loads(line) for line in (ROOT / "scripts/router/corrections.jsonl").read_text().splitlines()][::4]
     router = taught(*(Correction(text, Route(case["route"])) for case in cases for text in case["corrected"]))
     before = sum(file(case["paraphrase"])[0].route == case["route"] for case in cases)
     after = sum(file(case["paraphrase"], router=router)[0].route == case["route"] for case in cases)
     assert before <= 3 and after >= len(cases) - 1
-    assert score(router, SHIPPED).accuracy >= score(taught(), SHIPPED).accuracy - 0.005
+    assert score(router, RAMBLING).accuracy >= untaught_score(RAMBLING).accuracy - 0.005
 
 
-def test_the_later_of_two_corrections_stands(file, taught):
+def test_the_later_of_two_corrections_stands(file):
     text = "I had soup for lunch."
     assert file(text, router=taught(Correction(text, DISCARD), Correction(text, STATE)))[0].route is STATE
 
 
-def test_a_correction_to_state_does_not_stop_its_item_from_closing(file, taught):
+def test_a_correction_to_state_does_not_stop_its_item_from_closing(file):
     router = taught(Correction("Call the dentist.", STATE))
     assert file("I called the dentist.", items=ITEMS, router=router)[0].closes == ITEMS[0]
 
