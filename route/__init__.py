@@ -2,8 +2,9 @@
 
 from route.choose import choose_router, rehearse
 from route.commands import Phrases
-from route.decision import Correction, Decision, Memo, Route, Router, Said
+from route.decision import Correction, Decision, Memo, Piece, Route, Router, Said, Suggestion, Suggests
 from route.errands import one_item_each
+from route.items import piece_id, pieces_of
 from route.record import Cover, OffRecord
 from route.rules import decide
 
@@ -14,11 +15,16 @@ __all__ = [
     "Memo",
     "OffRecord",
     "Phrases",
+    "Piece",
     "Route",
     "Router",
     "Said",
+    "Suggestion",
+    "Suggests",
     "choose_router",
     "decide",
     "one_item_each",
+    "piece_id",
+    "pieces_of",
     "rehearse",
 ]

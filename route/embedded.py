@@ -56,7 +56,7 @@ class EmbeddedRouter:
         self._embedder = embedder or _shipped()[1]
         self._speech = _shipped()[2]
         self._lexicon = Lexicon({code: self._classifier.words(code) for code in LANGUAGES})
-        self._lessons = Lessons([(self._form_opinion(one.text), one.route) for one in corrections])
+        self._lessons = Lessons([(self._form_opinion(one.text), one.route) for one in corrections if not one.item])
         self._opinion = lru_cache(maxsize=512)(self._form_opinion)  # Enough for the memos that are read ahead.
         self._item = lru_cache(maxsize=4 * SHORTLIST)(self._form_opinion)  # Live items come back with every memo.
         self._spelling = cache(trigrams)
@@ -85,7 +85,8 @@ class EmbeddedRouter:
                 item, since = decision.repeats or said.id, position
                 live.setdefault(item, f"{before.text} {said.text}" if decision.leans and before else said.text)
                 current = current if current and current[0] == item else (item, sentence.reading)
-            live.pop(decision.closes or "", None)
+            for item in decision.closes:
+                del live[item]
             decisions.append(decision)
         return decisions
 
@@ -144,8 +145,8 @@ def _decision(route: Route, chance: float, parts: Floats, links: Mapping[str, Fl
     (closing, closed), (repeating, repeated) = (
         max(((float(link[n]), item) for item, link in links.items()), default=(0, None)) for n in (0, 1)
     )
-    if route is Route.JOURNAL and closing > CLOSE_ABOVE:
-        return Decision(route, BY, closing, closes=closed)
+    if route is Route.JOURNAL and closed and closing > CLOSE_ABOVE:
+        return Decision(route, BY, closing, closes=(closed,))
     if route is not Route.STATE:
         return Decision(route, BY, chance)
     if repeating > REPEAT_ABOVE:

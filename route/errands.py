@@ -1,10 +1,10 @@
 """One errand is one item, however many sentences circle it, and no item quotes another."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from route.decision import Decision, Memo, Route
+from route.decision import Decision, Memo, Piece, Route, Said
 from route.tasks import task
 from route.words import gist, words
 
@@ -18,28 +18,50 @@ def one_item_each(memo: Memo, decisions: Sequence[Decision]) -> list[Decision]:
 
     That sentence is often the one that says when. Later ones only repeat the item.
     """
-    heirs: dict[str | None, str] = {}
+    heirs: dict[str, str] = {}
     joined: list[Decision] = []
-    lone, quoted = None, False  # The last sentence kept: if it is all of an item, and whether it is in one.
-    for said, decision in zip(memo.utterances, decisions, strict=True):
-        goes_on = decision.leans and _goes_on(said.text)
-        if lone and (goes_on or (decision.repeats == lone.id and _adds(lone.text, said.text))):
-            heirs[lone.id] = said.id
-            decision = replace(decision, repeats=None, leans=True)
-        elif quoted and not goes_on:
+    lone, quoted = None, False  # The last sentence kept: its position if it is a whole item; whether it is in one.
+    for position, (said, decision) in enumerate(zip(memo.utterances, decisions, strict=True)):
+        if lone is not None and _takes_over(memo.utterances[lone], said.text, decision):
+            heirs[memo.utterances[lone].id] = said.id
+            (first,) = joined[lone].pieces
+            due = decision.due or next((piece.due for piece in decision.pieces), None) or first.due
+            joined[lone] = replace(joined[lone], repeats=said.id, pieces=())
+            decision = Decision(Route.STATE, decision.by, decision.confidence, leans=True, pieces=(Piece(due=due),))
+        elif quoted and decision.leans and not _goes_on(said.text):
             decision = replace(decision, leans=False)
-        joined.append(decision)
+        joined.append(renamed(decision, heirs))
         if decision.route is not Route.DISCARD:
-            quoted = decision.route is Route.STATE and not decision.repeats
-            lone = said if quoted and not decision.leans else None
-    return [
-        replace(
-            decision,
-            closes=heirs.get(decision.closes, decision.closes),
-            repeats=heirs.get(said.id) or heirs.get(decision.repeats, decision.repeats),
-        )
-        for said, decision in zip(memo.utterances, joined, strict=True)
-    ]
+            quoted = decision.opens
+            lone = position if _whole(decision) and not decision.leans and not decision.pieces[0].group else None
+    return joined
+
+
+def renamed(decision: Decision, heirs: Mapping[str, str]) -> Decision:
+    """With each item that it names replaced by its heir, if it has one."""
+
+    def heir(item: str | None) -> str | None:
+        return heirs.get(item or "", item)
+
+    return replace(
+        decision,
+        closes=tuple(heirs.get(item, item) for item in decision.closes),
+        repeats=heir(decision.repeats),
+        moves=heir(decision.moves),
+        pieces=tuple(replace(piece, repeats=heir(piece.repeats)) for piece in decision.pieces),
+        suggests=decision.suggests and replace(decision.suggests, item=heir(decision.suggests.item)),
+    )
+
+
+def _whole(decision: Decision) -> bool:
+    """Whether the sentence is one new item, and does nothing else."""
+    return decision.opens and not decision.closes and not decision.pieces[0].words
+
+
+def _takes_over(first: Said, text: str, decision: Decision) -> bool:
+    if decision.leans:
+        return _whole(decision) and _goes_on(text)
+    return first.id in (decision.repeats, decision.moves) and _adds(first.text, text)
 
 
 def _goes_on(text: str) -> bool:

@@ -25,7 +25,7 @@ class OllamaRouter:
     def __init__(self, llm: Callable[[], Llm], charter: str = "", corrections: Sequence[Correction] = ()) -> None:
         self._llm = llm
         self._charter = charter
-        latest = {tuple(words(correction.text)): correction for correction in corrections}
+        latest = {tuple(words(correction.text)): correction for correction in corrections if not correction.item}
         self._corrections = list(latest.values())
         self._taught = {said: Route(correction.route) for said, correction in latest.items()}
 
@@ -39,7 +39,8 @@ class OllamaRouter:
                 if decision.route is Route.STATE and not decision.repeats:
                     before = memo.utterances[len(decisions) - 1].text if decision.leans else ""
                     live[said.id] = replace(said, text=f"{before} {said.text}")
-                live.pop(decision.closes or "", None)
+                for item in decision.closes:
+                    live.pop(item, None)
                 decisions.append(decision)
         return decisions
 
@@ -105,7 +106,7 @@ def _answers(by: str, earlier: Sequence[Said], *, first: bool) -> dict[str, Deci
     if not first:
         answers["state with previous"] = Decision(Route.STATE, by, leans=True)
     for number, said in enumerate(earlier, 1):
-        answers[f"done {number}"] = Decision(Route.JOURNAL, by, closes=said.id)
+        answers[f"done {number}"] = Decision(Route.JOURNAL, by, closes=(said.id,))
         answers[f"again {number}"] = Decision(Route.STATE, by, repeats=said.id)
     return answers
 

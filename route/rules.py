@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache, partial
 
 from route import amendment
 from route.commands import Command, Phrases, commands
-from route.decision import Decision, Memo, Route, Router, Said
+from route.decision import Decision, Memo, Route, Router, Said, Suggestion, Suggests
+from route.items import Items
 from route.record import only_returns
-from route.tasks import leaves_doubt, leaves_part, other_object, task
 from route.words import gist, words
 
 BY_COMMAND = "command"
@@ -19,8 +20,8 @@ _POINTING_BACK = frozenset({"it", "that", "this", "them", "those", "him", "her",
 def decide(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
     """One decision for each utterance, in order. Private utterances must have been dropped already."""
     heard, amends = _obey(memo.utterances, phrases)
-    items = tuple(Said(item.id, _after_commands(item.text, phrases)) for item in memo.items)
-    answers = router.route(Memo(tuple(heard.values()), items, memo.language)) if heard else []
+    items = tuple(replace(item, text=_after_commands(item.text, phrases)) for item in memo.items)
+    answers = router.route(replace(memo, utterances=tuple(heard.values()), items=items)) if heard else []
     decisions = [Decision(Route.DISCARD, BY_COMMAND)] * len(memo.utterances)
     for (position, said), answer in zip(heard.items(), answers, strict=True):
         decisions[position] = _overrule(answer, said.route, memo.utterances[position].text, phrases)
@@ -63,7 +64,7 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said]
             heard = {kept: one for kept, one in heard.items() if kept < amends[position]}  # Less the fillers between.
             rest, pending = f"{gone.text} {rest}", pending or gone.route
         if rest:
-            heard[position] = Said(said.id, rest, pending)
+            heard[position] = Said(said.id, rest, pending, spoken=said.text)
             pending = scratched = None
         previous = position
     return heard, amends
@@ -71,7 +72,8 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said]
 
 def _overrule(answer: Decision, commanded: Route | None, text: str, phrases: Phrases) -> Decision:
     if commanded:
-        return replace(answer, route=commanded, by=BY_COMMAND, confidence=None)
+        suggests = None if answer.suggests == Suggestion(Suggests.OPEN) else answer.suggests
+        return replace(answer, route=commanded, by=BY_COMMAND, confidence=None, suggests=suggests)
     if answer.route is Route.DISCARD and any(one.kind == "scratch" for one in commands(text, phrases)):
         return Decision(Route.JOURNAL, BY_COMMAND)  # These words replace the scratched ones.
     return answer
@@ -80,31 +82,14 @@ def _overrule(answer: Decision, commanded: Route | None, text: str, phrases: Phr
 def _keep_items_true(
     memo: Memo, decisions: Iterable[Decision], amends: Mapping[int, int], phrases: Phrases
 ) -> Iterator[Decision]:
-    """Only a live item is closed or repeated, no task is opened twice, and none vanishes into another."""
-    live = {item.id: task(_after_commands(item.text, phrases)) for item in memo.items}
+    items = Items(memo, cache(partial(_after_commands, phrases=phrases)))
     before = ""
     for position, (said, decision) in enumerate(zip(memo.utterances, decisions, strict=True)):
         leans = bool(gist(before)) and _leans(said.text, decision)
         if position in amends:
             leans, before = True, memo.utterances[amends[position]].text
-        wording = task(_after_commands(f"{before} {said.text}" if leans else said.text, phrases))
-        same = next((item for item, known in live.items() if known == wording), None)
-        named = decision.closes or decision.repeats
-        if named not in live or other_object(wording, live[named]):
-            decision = replace(decision, closes=None, repeats=None)
-        if decision.closes and decision.closes == same and decision.by != BY_COMMAND:
-            decision = replace(decision, route=Route.STATE)  # Saying the task again is not doing it.
-        if decision.route is Route.STATE:
-            repeats = same or (decision.repeats if decision.repeats == named else None)
-            yield replace(decision, closes=None, repeats=repeats, leans=leans and not repeats)
-            if not repeats:
-                live[said.id] = wording
-        else:
-            closes = decision.closes if decision.route is Route.JOURNAL and not leaves_doubt(said.text) else None
-            if closes and leaves_part(said.text, live[closes]):
-                closes = None
-            yield replace(decision, closes=closes, repeats=None, leans=False)
-            live.pop(closes or "", None)
+        commanded = decision.route if decision.by == BY_COMMAND else None
+        yield items.settle(replace(said, route=commanded), replace(decision, leans=leans), before)
         before = "" if decision.route is Route.DISCARD else said.text
 
 
@@ -114,7 +99,11 @@ def _after_commands(text: str, phrases: Phrases) -> str:
 
 
 def _leans(text: str, decision: Decision) -> bool:
-    if decision.route is Route.STATE and not decision.repeats and _UNNAMED_SUBJECT.match(gist(text)):
+    if (
+        decision.route is Route.STATE
+        and not (decision.repeats or decision.closes)
+        and _UNNAMED_SUBJECT.match(gist(text))
+    ):
         return True
     # Without its phrase, "Remind me to pay Sam" looks like a fragment, so a command must show that it leans.
     return decision.leans and (decision.by != BY_COMMAND or not _POINTING_BACK.isdisjoint(words(text)))

@@ -1,7 +1,9 @@
 """What wording alone tells about a task. Each check catches a mistake that models make with confidence."""
 
 import re
+from collections.abc import Sequence
 
+from route.pieces import clauses, piece_text, split
 from route.words import gist, words
 
 _ASKING = re.compile(
@@ -11,10 +13,6 @@ _ASKING = re.compile(
 _STILL_OPEN = re.compile(
     r"\b(?:still (?:not|need|needs|have to|waiting)|haven't|hasn't|have not|has not|yet|forgot(?! to (?:say|mention))"
     r"|thought (?:i|we)|no answer|no reply|voicemail)\b"
-)
-_ANOTHER_TASK = re.compile(
-    r" (?:and|also|plus|then)(?: also| then)? (?:i|we|i've|we've)(?: still| also| really)* "
-    r"(?:(?:need|have|got) to|gotta|must|should) "
 )
 _ARTICLE = re.compile(r"the|an?|my|our")
 _SMALL = re.compile(
@@ -28,15 +26,29 @@ def task(text: str) -> str:
     return _ASKING.sub("", gist(text)) or text
 
 
-def leaves_doubt(text: str) -> bool:
-    """Whether the sentence is no plain report that something is done."""
-    return text.rstrip().endswith("?") or bool(_STILL_OPEN.search(" ".join(words(text))))
+def leaves_doubt(sentence: str, item: str) -> bool:
+    """Whether it is no plain report that the item is done. Doubt in a clause that names another matter is none."""
+    parts = [piece_text(sentence, (span,)) for span in clauses(sentence)]
+    own = named_most(item, parts)
+    parts = [
+        part for n, part in enumerate(parts) if own in (None, n) or len(_stems(part)) < 3 or _stems(part) & _stems(item)
+    ]
+    doubts = (_STILL_OPEN.search(" ".join(words(part))) for part in parts or [sentence])
+    return sentence.rstrip().endswith("?") or any(doubts)
 
 
 def leaves_part(sentence: str, item: str) -> bool:
     """Whether the item is several tasks said in one breath, and the sentence has no word for one of them."""
-    parts, stems = _ANOTHER_TASK.split(item), {word[:4] for word in words(sentence) if not _SMALL.fullmatch(word)}
-    return len(parts) > 1 and any(stems.isdisjoint(word[:4] for word in words(part)) for part in parts)
+    parts = [_stems(task(piece_text(item, part))) for part in split(item)]
+    shared = set.intersection(*parts) if parts else set()
+    return len(parts) > 1 and any(_stems(sentence).isdisjoint(part - shared) for part in parts)
+
+
+def named_most(text: str, others: Sequence[str]) -> int | None:
+    """Which of the others shares most words with the text, if any one does."""
+    shared = [len(_stems(text) & _stems(other)) for other in others]
+    most = max(shared, default=0)
+    return shared.index(most) if most and shared.count(most) == 1 else None
 
 
 def other_object(sentence: str, item: str) -> bool:
@@ -58,3 +70,7 @@ def _gaps(said: list[str], other: list[str]) -> set[str]:
             elif not _SMALL.fullmatch(before):
                 gaps.add(f"{before[:4]} _")
     return gaps
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:4] for word in words(text) if not _SMALL.fullmatch(word)}

@@ -107,10 +107,20 @@ def _draw(score: "Score", routers: str, seconds: float) -> None:
         ("Keepers discarded", score.keepers_discarded, score.keepers),
         ("Items closed rightly", score.closed_rightly, score.to_close),
         ("Items closed wrongly", score.closed_wrongly, score.sentences),
+        ("Closes only suggested", score.closes_suggested, score.to_close),
+        ("Items moved rightly", score.moved_rightly, score.to_move),
+        ("Items moved wrongly", score.moved_wrongly, score.sentences),
+        ("Moves only suggested", score.moves_suggested, score.to_move),
+        ("Suggestions raised", score.suggestions, score.sentences),
+        ("Sentences split rightly", score.split_rightly, score.to_split),
+        ("Single tasks left whole", score.left_whole, score.to_leave_whole),
+        ("Due dates right", score.dated_rightly, score.to_date),
+        ("Dates where there is none", score.dated_wrongly, score.to_leave_undated),
         ("Repeats noticed", score.repeated_rightly, score.to_repeat),
         ("Wrongly taken as repeats", score.repeated_wrongly, score.sentences),
     ):
-        say(f"{title:<26}{part} of {whole}" + (f" ({part / whole:.1%})" if whole else ""))
+        if whole:
+            say(f"{title:<26}{part} of {whole} ({part / whole:.1%})")
     say(f"{'Time':<26}{seconds:.1f} s, {1000 * seconds / score.sentences:.1f} ms a sentence, loading included")
     say()
     say(f"{'Label, then routed to':<26}" + "".join(f"{route:>9}" for route in Route))

@@ -214,8 +214,8 @@ def _events(
     line: Line, decision: Decision, before: str | None, settled: set[str], blank: set[str]
 ) -> tuple[Event, ...]:
     """`before` is the last line that was kept. `settled` items cannot be closed, and `blank` lines are no items."""
-    if decision.closes and decision.closes not in settled and decision.closes not in blank:
-        return (Event(Change.CLOSED, decision.closes),)
+    if closes := [item for item in decision.closes if item not in settled and item not in blank]:
+        return tuple(Event(Change.CLOSED, item) for item in closes)
     if decision.repeats and decision.repeats not in blank:
         return (Event(Change.MENTIONED, decision.repeats, (Span(line.id),)),)
     if decision.route is Route.STATE:

@@ -147,7 +147,8 @@ def walk(memo, opinion, more_items=()):
             live[f"sentence {position}"] = opinions[position]
         elif kind(sentence) is Kind.LEANS:
             live[f"sentence {position}"] = opinion(f"{memo.sentences[position - 1].text} {sentence.text}")
-        live.pop(sentence.answer().closes, None)
+        for item in sentence.answer().closes:
+            live.pop(item, None)
 
 
 def link_examples(memos, classifier, opinion):
@@ -156,12 +157,12 @@ def link_examples(memos, classifier, opinion):
             for opinions, position, live in walk(memo, opinion, crowd):
                 answer = memo.sentences[position].answer()
                 lists = [live]
-                if crowd and (meant := answer.closes or answer.repeats):  # People finish things they never listed.
+                if crowd and (meant := next(iter(answer.closes), answer.repeats)):  # People finish unlisted things.
                     lists.append({key: item for key, item in live.items() if key != meant})
                 for items in lists:
                     ids = list(items)
                     for item, inputs in classifier.link_inputs(opinions[position], list(items.values())).items():
-                        yield inputs, {answer.closes: 1, answer.repeats: 2}.get(ids[item], 0)
+                        yield inputs, 1 if ids[item] in answer.closes else 2 * (ids[item] == answer.repeats)
 
 
 def route_examples(memos, classifier, opinion):

@@ -16,7 +16,7 @@ CORRECTIONS = [json.loads(line) for line in (HERE / "corrections.jsonl").read_te
 
 
 def opens(decision):
-    return decision.route is Route.STATE and not decision.repeats
+    return decision.route is Route.STATE and not (decision.repeats or decision.moves)
 
 
 def score_set(title, memos, router, more_items=0):

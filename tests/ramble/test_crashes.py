@@ -35,10 +35,12 @@ class Shopping:
     """A router whose answers are certain and instant, for tests that file hundreds of times."""
 
     def route(self, memo):
-        bought = {item.text.replace("Buy", "Bought"): item.id for item in memo.items}
+        bought = {item.text.replace("Buy", "Bought"): (item.id,) for item in memo.items}
         return [
             Decision(
-                Route.STATE if said.text.startswith("Buy") else Route.JOURNAL, "embedded", closes=bought.get(said.text)
+                Route.STATE if said.text.startswith("Buy") else Route.JOURNAL,
+                "embedded",
+                closes=bought.get(said.text, ()),
             )
             for said in memo.utterances
         ]

@@ -85,7 +85,7 @@ def test_a_check_a_reflection_and_an_errand_part_ways(file, language):
 )
 def test_only_a_finished_item_is_closed(file, text, route, closes, repeats):
     (decision,) = file(text, items=ITEMS)
-    assert (decision.route, decision.closes, decision.repeats) == (route, closes, repeats)
+    assert (decision.route, decision.closes, decision.repeats) == (route, (closes,) if closes else (), repeats)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_an_item_is_repeated_and_closed_within_one_memo(file):
     _, _, again, done = file(
         "I need to email the landlord.", "What a sky.", "I still haven't emailed him.", "Okay, I emailed the landlord."
     )
-    assert (again.repeats, done.closes) == ("u0", "u0")
+    assert (again.repeats, done.closes) == ("u0", ("u0",))
 
 
 def test_a_task_that_points_back_leans_and_one_that_stands_alone_does_not(file):
@@ -230,7 +230,7 @@ def test_the_later_of_two_corrections_stands(file):
 
 def test_a_correction_to_state_does_not_stop_its_item_from_closing(file):
     router = taught(Correction("Call the dentist.", STATE))
-    assert file("I called the dentist.", items=ITEMS, router=router)[0].closes == ITEMS[0]
+    assert file("I called the dentist.", items=ITEMS, router=router)[0].closes == (ITEMS[0],)
 
 
 def test_an_embedding_is_a_unit_vector_that_does_not_depend_on_its_company():

@@ -1,7 +1,7 @@
-from route import Decision, Memo, Route, Said, one_item_each
+from route import Decision, Memo, Piece, Route, Said, one_item_each
 
 JOURNAL, STATE, DISCARD = Route
-TASK = "I need to clear the gutter.", Decision(STATE, "test")
+TASK = "I need to clear the gutter.", Decision(STATE, "test", pieces=(Piece(),))
 
 
 def more(text):
@@ -10,11 +10,14 @@ def more(text):
 
 def joined(*lines):
     memo = Memo(tuple(Said(f"u{n}", text) for n, (text, _) in enumerate(lines)))
-    return [(one.closes or one.repeats, one.leans) for one in one_item_each(memo, [decision for _, decision in lines])]
+    return [
+        (next(iter(one.closes), one.repeats), one.leans)
+        for one in one_item_each(memo, [decision for _, decision in lines])
+    ]
 
 
 def test_the_sentence_that_goes_on_about_a_task_takes_over_its_item():
-    filler, done = ("Um.", Decision(DISCARD, "test")), ("Done it.", Decision(JOURNAL, "test", closes="u0"))
+    filler, done = ("Um.", Decision(DISCARD, "test")), ("Done it.", Decision(JOURNAL, "test", closes=("u0",)))
     assert joined(TASK, filler, more("Saturday would be best."), more("Before it rains."), done) == [
         ("u2", False),
         (None, False),
@@ -32,13 +35,13 @@ def test_saying_a_task_again_or_at_length_or_later_leaves_its_item_as_it_is():
 
 
 def test_an_item_that_already_holds_two_sentences_takes_no_third():
-    leaning = "I should fix that.", Decision(STATE, "test", leans=True)
+    leaning = "I should fix that.", Decision(STATE, "test", leans=True, pieces=(Piece(),))
     assert joined(leaning, more("Saturday would be best.")) == [(None, True), ("u0", False)]
 
 
 def test_a_sentence_that_leans_on_a_task_joins_it_unless_it_is_a_task_of_its_own():
     def leaning(text):
-        return text, Decision(STATE, "test", leans=True)
+        return text, Decision(STATE, "test", leans=True, pieces=(Piece(),))
 
     assert joined(TASK, leaning("It's due on the ninth.")) == [("u1", False), (None, True)]
     assert joined(TASK, leaning("I should do that by Friday.")) == [("u1", False), (None, True)]

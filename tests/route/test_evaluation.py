@@ -24,7 +24,7 @@ def test_each_kind_of_mistake_is_counted():
         {"label": "journal", "closes": 1},
         {"label": "journal"},
     )
-    closing = [Decision(JOURNAL, "", closes=item) for item in ("state 0", "state 0", "sentence 1")]
+    closing = [Decision(JOURNAL, "", closes=(item,)) for item in ("state 0", "state 0", "sentence 1")]
     score = Score()
     score.add(memo, [Decision(DISCARD, ""), Decision(DISCARD, ""), *closing])
     assert (score.accuracy, score.keepers_discarded, score.confusion[STATE, DISCARD]) == (0.8, 1, 1)
@@ -35,7 +35,7 @@ def test_predictions_read_back_as_the_decisions_that_made_them(tmp_path):
     decisions = [
         Decision(STATE, "label", repeats="state 1"),
         Decision(STATE, "label", leans=True),
-        Decision(JOURNAL, "label", closes="sentence 1"),
+        Decision(JOURNAL, "label", closes=("sentence 1",)),
     ]
     memo = labelled(*[{"label": "journal", "also": "state", "closes": 0}] * 3)
     (tmp_path / "set").write_text(format_set([memo.relabelled(decisions)]))

@@ -38,11 +38,11 @@ def test_labels_and_item_numbers_become_decisions(ollama):
         memo("Test.", "Paid.", "No milk.", "Fix it.", "Fixed.", items=["Milk", "Pay"]), router(), Phrases()
     )
     assert [(d.route, d.closes, d.repeats, d.leans) for d in decisions] == [
-        ("discard", None, None, False),
-        ("journal", "i1", None, False),
-        ("state", None, "i0", False),
-        ("state", None, None, True),
-        ("journal", "u3", None, False),
+        ("discard", (), None, False),
+        ("journal", ("i1",), None, False),
+        ("state", (), "i0", False),
+        ("state", (), None, True),
+        ("journal", ("u3",), None, False),
     ]
     assert {d.by for d in decisions} == {f"ollama:{ollama.model}"}
     assert ollama.prompts[0]["options"]["temperature"] == 0

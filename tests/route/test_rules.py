@@ -1,12 +1,17 @@
 """The rules that hold whatever a router says, so the router here says what the test tells it to."""
 
+import re
+from datetime import UTC, date, datetime
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from route import Decision, Memo, Phrases, Route, Said, decide
+from route import Decision, Memo, Phrases, Piece, Route, Said, Suggestion, Suggests, decide, piece_id
 
 JOURNAL, STATE, DISCARD = Route
+MONDAY = datetime(2026, 3, 9, 9, tzinfo=UTC)
+TWO_TASKS = "I need to call the vet on Friday and I have to post the parcel."
 
 
 class Scripted:
@@ -22,7 +27,7 @@ class Scripted:
 
 def file(*texts, items=(), router=None, **answers):
     utterances = tuple(Said(f"u{n}", text) for n, text in enumerate(texts))
-    memo = Memo(utterances, tuple(Said(f"i{n}", text) for n, text in enumerate(items)))
+    memo = Memo(utterances, tuple(Said(f"i{n}", text) for n, text in enumerate(items)), at=MONDAY)
     return decide(memo, router or Scripted(answers), Phrases())
 
 
@@ -83,7 +88,7 @@ def test_scratch_that_keeps_its_own_words():
 
 
 def test_a_scratched_sentence_closes_nothing():
-    assert file("I paid it.", "Scratch that.", items=["Pay"], u0={"closes": "i0"})[0].closes is None
+    assert file("I paid it.", "Scratch that.", items=["Pay"], u0={"closes": ("i0",)})[0].closes == ()
 
 
 def test_the_same_task_again_opens_no_second_item():
@@ -97,12 +102,12 @@ def test_a_task_that_differs_only_in_its_object_is_never_swallowed_as_a_repeat()
     decisions = file(
         *texts, items=["Pay the gas bill today"], **{f"u{n}": {"route": STATE, "repeats": "i0"} for n in range(3)}
     )
-    assert [decision.repeats for decision in decisions] == [None, "i0", "i0"]
+    assert [decision.repeats or decision.moves for decision in decisions] == [None, "i0", "i0"]
 
 
 def test_finishing_another_thing_closes_nothing():
     def closes(text, item):
-        return bool(file(text, items=[item], u0={"closes": "i0"})[0].closes)
+        return bool(file(text, items=[item], u0={"closes": ("i0",)})[0].closes)
 
     assert not closes("I renewed the house insurance.", "I have to renew the car insurance by Friday.")
     assert not closes("I sent Priya the photos.", "Send Priya the budget")
@@ -111,8 +116,8 @@ def test_finishing_another_thing_closes_nothing():
 
 
 def test_saying_a_task_again_never_closes_it():
-    (decision,) = file("Call the dentist.", items=["Call the dentist"], u0={"closes": "i0"})
-    assert (decision.route, decision.closes, decision.repeats) == (STATE, None, "i0")
+    (decision,) = file("Call the dentist.", items=["Call the dentist"], u0={"closes": ("i0",)})
+    assert (decision.route, decision.closes, decision.repeats) == (STATE, (), "i0")
 
 
 @pytest.mark.parametrize(
@@ -139,22 +144,33 @@ def test_the_same_leaning_words_about_two_things_are_two_items():
 
 def test_a_task_said_again_after_it_was_closed_is_a_new_item():
     decisions = file(
-        "Paid.", "Pay rent.", items=["Pay rent"], u0={"closes": "i0"}, u1={"route": STATE, "repeats": "i0"}
+        "Paid.", "Pay rent.", items=["Pay rent"], u0={"closes": ("i0",)}, u1={"route": STATE, "repeats": "i0"}
     )
-    assert [(d.closes, d.repeats) for d in decisions] == [("i0", None), (None, None)]
+    assert [(d.closes, d.repeats) for d in decisions] == [(("i0",), None), ((), None)]
 
 
 def test_still_havent_closes_nothing_whatever_the_model_says():
     for text in ("I still haven't called the dentist.", "I didn\u2019t ring the dentist yet."):
-        assert file(text, items=["Call the dentist"], u0={"closes": "i0"})[0].closes is None
+        assert file(text, items=["Call the dentist"], u0={"closes": ("i0",)})[0].closes == ()
 
 
-IDS = st.sampled_from([None, "i0", "i1", "u0", "u1", "u2", "u3", "nothing"])
-ANSWER = st.fixed_dictionaries({"route": st.sampled_from(Route), "closes": IDS, "repeats": IDS, "leans": st.booleans()})
+ITEM = st.sampled_from(["i0", "i1", "u0", "u1", "u2", "u3", piece_id("u0", 1), "nothing"])
+ANSWER = st.fixed_dictionaries(
+    {"route": st.sampled_from(Route), "leans": st.booleans()},
+    optional={
+        "closes": st.lists(ITEM, max_size=2).map(tuple),
+        "repeats": ITEM,
+        "moves": ITEM,
+        "pieces": st.builds(Piece, repeats=st.none() | ITEM).map(lambda piece: (piece,)),
+        "suggests": st.just(Suggestion(Suggests.OPEN))
+        | st.builds(Suggestion, st.sampled_from(["close", "move"]).map(Suggests), ITEM),
+    },
+)
 TEXT = (
     st.sampled_from(
         ["Scratch that.", "Make it two.", "Journal.", "Remind me to go.", "Um.", "Go.", "I went.", "To-do, a"]
     )
+    | st.sampled_from([TWO_TASKS, "It is on Friday."])
     | st.text()
 )
 
@@ -166,18 +182,53 @@ def test_no_router_can_name_an_item_that_is_not_live(script):
     assert len(decisions) == len(script)
     live = {"i0", "i1"}
     for n, decision in enumerate(decisions):
-        assert decision.closes is None or (decision.route is JOURNAL and decision.closes in live)
-        assert decision.repeats is None or (decision.route is STATE and decision.repeats in live)
-        assert not decision.leans or (decision.route is STATE and n > 0)
-        live.discard(decision.closes)
-        if decision.route is STATE and not decision.repeats:
-            live.add(f"u{n}")
+        assert {*decision.closes} <= live and len({*decision.closes}) == len(decision.closes)
+        live -= {*decision.closes}
+        assert {decision.repeats, decision.moves, decision.suggests and decision.suggests.item} <= {None, *live}
+        assert sum(map(bool, (decision.repeats, decision.moves, decision.pieces))) == (decision.route is STATE)
+        assert bool(decision.moves) == bool(decision.due)
+        assert not decision.closes or decision.route is JOURNAL or decision.pieces
+        assert not decision.suggests or not (decision.closes or decision.pieces or decision.moves)
+        assert not decision.leans or (decision.pieces and n > 0)
+        for position, piece in enumerate(decision.pieces):
+            assert piece.repeats in {None, *live}
+            live |= set() if piece.repeats else {piece_id(f"u{n}", position)}
+
+
+def test_each_task_is_a_piece_with_its_own_date_and_closes_on_its_own():
+    first, done, again = file(
+        TWO_TASKS,
+        "I posted the parcel.",
+        "Call the vet on Friday.",
+        u0={"route": STATE},
+        u1={"closes": ("u0",)},
+        u2={"route": STATE},
+    )
+    assert [piece.due for piece in first.pieces] == [date(2026, 3, 13), None]
+    assert done.closes == (piece_id("u0", 1),) and re.fullmatch("[a-z2-7]{10}", done.closes[0])
+    assert again.repeats == "u0"
+
+
+def test_a_new_task_beside_a_known_one_is_not_swallowed():
+    (decision,) = file(TWO_TASKS, items=["Ring the vet about the pills"], u0={"route": STATE, "repeats": "i0"})
+    assert [piece.repeats for piece in decision.pieces] == ["i0", None]
+
+
+def test_a_mention_with_a_new_date_is_a_move_whatever_the_router():
+    mention = {"route": STATE, "repeats": "i0"}
+    texts = "I'll ring the vet on Friday.", "Yes, I'll ring the vet on Friday.", "I'll ring the vet on Saturday."
+    decisions = file(*texts, items=["Ring the vet"], u0=mention, u1=mention, u2=mention)
+    assert [(one.moves, one.due) for one in decisions] == [
+        ("i0", date(2026, 3, 13)),
+        (None, None),
+        ("i0", date(2026, 3, 14)),
+    ]
 
 
 def test_half_of_two_tasks_said_in_one_breath_closes_nothing():
     both = ["I need to call the dentist, and I also have to post the parcel."]
     done = ["I called the dentist.", "The parcel is posted and I rang the dentist."]
-    assert [file(text, items=both, u0={"closes": "i0"})[0].closes for text in done] == [None, "i0"]
+    assert [file(text, items=both, u0={"closes": ("i0",)})[0].closes for text in done] == [(), ("i0",)]
 
 
 @pytest.mark.parametrize("change", ["Tuesday.", "no bread.", "at half past four.", "make it two.", "Ada, not Bo."])
