@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, time, timedelta, timezone
 from pathlib import Path
 
-from capture.names import Reading, readings
+from capture.date_patterns import Reading, readings
 
 EARLIEST = datetime(1981, 1, 1, tzinfo=UTC)  # A clock that was never set says 1904, 1970 or 1980.
 DRIFT = timedelta(minutes=10)  # How far another device's clock may be ahead.

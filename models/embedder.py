@@ -54,11 +54,14 @@ class Embedder:
 
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Whisper has the other cores, and one thread has no pool to spin.
-        options.log_severity_level = 3
-        model = hub_file(REPO, "onnx/model_quantized.onnx").read_bytes() + _more_outputs(_INNER_LAYERS)
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return session(hub_file(REPO, "onnx/model_quantized.onnx").read_bytes() + _more_outputs(_INNER_LAYERS))
+
+
+def session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Whisper has the other cores, and one thread has no pool to spin.
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _more_outputs(names: Sequence[str]) -> bytes:

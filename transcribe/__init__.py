@@ -1,6 +1,6 @@
 """Recordings become transcripts: decoding, speech detection, batching, the Whisper worker, and utterances."""
 
-from transcribe.job import Job
+from transcribe.protocol import Job
 from transcribe.punctuation import sentences
 from transcribe.transcriber import Transcriber
 from transcribe.transcript import Transcript, Unreadable, Utterance, Word

@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from transcribe.decoder import RATE, AudioError, Decoder
-from transcribe.messages import Span
+from transcribe.protocol import Span
 
 __all__ = ["RATE", "AudioError", "clip", "silence"]
 

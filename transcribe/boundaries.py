@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -51,7 +50,8 @@ def evidence(words: Sequence[Word], chances: Chances) -> list[dict[str, float]]:
 
 
 def by_evidence(words: Sequence[Word], chances: Chances) -> list[float]:
-    weights = _weights() | {"stop": _weights()["stop"] + _STOP_STANDS}
+    weights = json.loads(WEIGHTS.read_bytes())
+    weights["stop"] += _STOP_STANDS
     return [sum(weights[name] * value for name, value in signs.items()) for signs in evidence(words, chances)]
 
 
@@ -70,8 +70,3 @@ def _by_mark(word: Word, following: Word, stop: bool) -> float:
     if stop and not forced:
         return SURE
     return min(2 * math.log(pause_s), -0.01) if pause_s > 0.1 else -math.inf
-
-
-@cache
-def _weights() -> dict[str, float]:
-    return dict(json.loads(WEIGHTS.read_bytes()))

@@ -8,7 +8,7 @@ import numpy as np
 from av.container import InputContainer
 
 from transcribe.containers import ends_early, wav_has_more
-from transcribe.messages import Span, between, clock
+from transcribe.protocol import Span, between, clock
 
 RATE = 16_000
 MAX_HOURS = 72

@@ -1,6 +1,5 @@
 """Keeps the model fed: threads turn recordings into windows, and lanes take them in batches across recordings."""
 
-import heapq
 import math
 import threading
 from collections.abc import Callable, Generator, Iterator
@@ -8,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transcribe.job import Job
-from transcribe.messages import Heard, Order, Report
+from transcribe.protocol import Heard, Job, Order, Report
 from transcribe.reader import Step
 from transcribe.reading import Reading
 from transcribe.speech import Speech
+from transcribe.urgent_first import UrgentFirst
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +39,8 @@ class Feeder:
     ) -> None:
         self._steps, self._report = steps, report
         self._lanes, self._batch = lanes, batch
-        self._unread: list[tuple[bool, int, Iterator[Window | None]]] = []  # A heap: urgent first, then oldest.
-        self._reading = 0
+        self._unread: UrgentFirst[Iterator[Window | None]] = UrgentFirst()  # Each recording, until it is all read.
+        self._being_read: set[int] = set()  # Their places in that queue.
         self._ready: list[Try] = []
         self._idle_lanes = lanes
         lock = threading.Lock()
@@ -49,7 +48,7 @@ class Feeder:
 
     def add(self, order: Order) -> None:
         with self._room:
-            heapq.heappush(self._unread, (not order.job.urgent, order.number, self._windows(order)))
+            self._unread.add(self._windows(order), order.job.urgent)
             self._room.notify()
 
     def again(self, tries: list[Try]) -> None:
@@ -62,19 +61,18 @@ class Feeder:
         """A reader takes one step of the most pressing recording at a time, so an urgent one never waits for long."""
         while True:
             with self._room:
-                self._room.wait_for(self._may_read)
-                entry = heapq.heappop(self._unread)
-                self._reading += 1
+                place = self._room.wait_for(self._next_to_read)
+                self._being_read.add(place)
             try:
-                window, ended = next(entry[-1]), False
+                window, ended = next(self._unread[place]), False
             except StopIteration:
                 window, ended = None, True
             with self._room:
-                self._reading -= 1
+                self._being_read.remove(place)
                 if window:
                     self._ready.append(Try(window))
-                if not ended:
-                    heapq.heappush(self._unread, entry)
+                if ended:
+                    del self._unread[place]
                 if window or ended:
                     self._supply.notify_all()
 
@@ -90,9 +88,11 @@ class Feeder:
             with self._supply:
                 self._idle_lanes += 1
 
-    def _may_read(self) -> bool:
+    def _next_to_read(self) -> int:
+        """Its place, or 0 if there is none. When enough windows are waiting, only an urgent recording is read."""
+        place = next((place for place in self._unread if place not in self._being_read), 0)
         full = len(self._ready) >= 2 * self._lanes * self._batch
-        return bool(self._unread) and not (full and self._unread[0][0])
+        return 0 if full and place > 0 else place
 
     def _choose(self) -> list[Try]:
         """The most pressing window, with those nearest its length: a batch takes as long as its longest text."""
@@ -100,7 +100,7 @@ class Feeder:
             return []
         first = min(self._ready, key=lambda each: (not each.window.job.urgent, each.window.number))
         size = self._batch
-        if first.window.job.urgent or not (self._reading or self._unread):
+        if first.window.job.urgent or not self._unread:
             size = min(size, math.ceil(len(self._ready) / self._lanes))  # Leave a share for the other lanes.
         elif len(self._ready) < size and self._idle_lanes < self._lanes:
             return []  # The model has work, so this batch can wait to be full.

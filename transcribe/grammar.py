@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
-from models.embedder import Embedder
+from models.embedder import Embedder, session
 
 WEIGHTS = Path(__file__).with_name("grammar.onnx")
 NO_MARK, COMMA, STOP, QUESTION, CAPITAL = range(5)
@@ -28,6 +26,7 @@ class Grammar:
 
     def __init__(self) -> None:
         self._embedder = Embedder()
+        self._session = session(WEIGHTS.read_bytes())
 
     def read(self, words: Sequence[str]) -> Chances:
         texts = [bare(word) for word in words]
@@ -43,9 +42,3 @@ class Grammar:
         odds = np.exp(scores)
         marks, capital = odds[:, :CAPITAL], odds[:, CAPITAL:]
         return np.hstack([marks / marks.sum(axis=1, keepdims=True), capital / (1 + capital)])
-
-    @cached_property
-    def _session(self) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # Whisper has the other cores.
-        return onnxruntime.InferenceSession(WEIGHTS, options, providers=["CPUExecutionProvider"])

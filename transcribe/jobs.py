@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from transcribe.job import Job
-from transcribe.messages import Ended, Heard, Order, Rejected, Working
+from transcribe.protocol import Ended, Heard, Job, Order, Rejected, Working
 from transcribe.transcript import Transcript, Unreadable
 from transcribe.urgent_first import UrgentFirst
 

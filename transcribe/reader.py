@@ -11,7 +11,7 @@ import numpy as np
 
 from transcribe.audio import without
 from transcribe.decoder import RATE, AudioError, Decoder
-from transcribe.messages import Ended, Order, Rejected, Working
+from transcribe.protocol import Ended, Order, Rejected, Working
 from transcribe.speech import Speech, windows
 from transcribe.stopwatch import Stopwatch
 

@@ -8,6 +8,17 @@ from transcribe.speech import FRAME_S, Speech
 _PAUSE_S = 0.25
 _REACH = round(1.0 / FRAME_S)
 _ONSET = 2  # Frames by which the detector is late for a soft first consonant.
+# Detection takes an accent for a language, but half-heartedly: with base, accented English put another language at
+# most 9 times ahead, and sentences really in another language put it over 300 times ahead.
+_USUAL_WEIGHT = 30
+_ENGLISH_WEIGHT = 10
+_RIVAL = 0.02
+
+
+def choose_language(odds: dict[str, float], usual: str | None) -> str:
+    """The likeliest, once the owner's usual language is given the benefit of the doubt."""
+    weights = {"en": _ENGLISH_WEIGHT, usual or "en": _USUAL_WEIGHT}
+    return max(odds, key=lambda language: odds[language] * weights.get(language, 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,21 +48,27 @@ class Reading:
     aligned: list[Aligned]
     ran_out: bool  # Whisper was stopped at the limit of tokens.
 
+    @property
+    def has_rival(self) -> bool:
+        """Whether a part of the window may be in another language."""
+        return any(language != self.language and share >= _RIVAL for language, share in self.odds.items())
+
     @cached_property
     def passages(self) -> list[Passage]:
         """Alignment stretches a word back over a pause or over skipped speech, so a word belongs where it ends."""
         passages = [Passage(start, end, []) for start, end in self.speech.passages(_PAUSE_S)]
         if not passages:
             return [Passage(0, len(self.speech), self.aligned)]
-        index, opens = 0, True
+        index, after_mark = 0, True
         for word in self.aligned:
-            closes = not word.text[-1:].isalnum()
+            has_mark = not word.text[-1:].isalnum()
+            end = word.end - _ONSET if has_mark else word.end
             while index + 1 < len(passages) and (
-                word.end > passages[index + 1].start + _ONSET * closes or (opens and word.start >= passages[index].end)
+                end > passages[index + 1].start or (after_mark and word.start >= passages[index].end)
             ):
-                index, opens = index + 1, False
+                index, after_mark = index + 1, False
             passages[index].words.append(word)
-            opens = closes
+            after_mark = has_mark
         return passages
 
     @cached_property

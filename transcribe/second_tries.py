@@ -10,8 +10,7 @@ import numpy as np
 
 from transcribe import doubt
 from transcribe.feeder import Try, Window
-from transcribe.language import has_rival
-from transcribe.messages import Heard, Span, between
+from transcribe.protocol import Heard, Span, between
 from transcribe.reading import Aligned, Reading
 from transcribe.speech import FRAME_S, Speech
 from transcribe.transcript import Word
@@ -74,7 +73,7 @@ def _suspect(reading: Reading) -> np.ndarray:
     """The frames to hear again, from the middle of one pause to the middle of another."""
     speech = reading.speech
     spans = [*doubt.gaps(reading), *doubt.guesses(reading)]
-    if has_rival(reading.odds, reading.language) and not spans:
+    if reading.has_rival and not spans:
         spans = _least_sure(reading)
     if spans:
         spans += [(passage.start, passage.end) for passage in doubt.wordless(reading)]

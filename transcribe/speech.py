@@ -12,7 +12,7 @@ from faster_whisper.vad import get_vad_model
 from numpy.lib.stride_tricks import sliding_window_view
 
 from transcribe.decoder import RATE
-from transcribe.messages import Span
+from transcribe.protocol import Span
 
 FRAME = 512  # Samples; the detector's unit, and so everything's here.
 FRAME_S = FRAME / RATE

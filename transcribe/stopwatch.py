@@ -26,10 +26,9 @@ class Stopwatch:
         finally:
             seconds = time.perf_counter() - started
             self._thread.stage = outer
-            with self._lock:
-                self._seconds[name] += seconds
-                if outer:
-                    self._seconds[outer] -= seconds
+            self.add({name: seconds})
+            if outer:
+                self.add({outer: -seconds})
 
     def each(self, name: str, items: Iterable[T]) -> Iterator[T]:
         """The items, counting the time that it takes to produce them."""
@@ -46,6 +45,11 @@ class Stopwatch:
         with self._lock:
             for name, seconds in timings.items():
                 self._seconds[name] += seconds
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        with self._lock:
+            return dict(self._seconds)
 
     def take(self) -> dict[str, float]:
         with self._lock:

@@ -1,19 +1,17 @@
 """The transcription queue. A thread keeps a worker going behind it, and replaces one that fails."""
 
 import threading
-import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from models import Claim, ModelError, Scheduler, WhisperPlan
 from models.threads import cores, in_threads
-from transcribe.job import Job
 from transcribe.jobs import Jobs, Result
-from transcribe.messages import Batch, Ended, Failed, Heard, Notice, Ready, Rejected, Setup, Working
-from transcribe.process import StallWatch, WorkerProcess
+from transcribe.protocol import Batch, Ended, Failed, Heard, Job, Notice, Ready, Rejected, Setup, Working
+from transcribe.stopwatch import Stopwatch
 from transcribe.transcript import Transcript, Unreadable, Utterance, Word
+from transcribe.worker_process import StallWatch, WorkerProcess
 
 if TYPE_CHECKING:
     from transcribe.utterances import Splitter
@@ -46,10 +44,10 @@ class Transcriber:
         self._scheduler, self._whisper, self._warn = scheduler, whisper, warn
         self._live, self._patience_s = live, patience_s
         self._splitter: Splitter | None = None
+        self.stopwatch = Stopwatch()  # The stages overlap, and the worker's are included.
         self._changed = threading.Condition()  # Guards everything below.
         self.plan: WhisperPlan | None = None  # Of the worker, while there is one.
         self._jobs = Jobs()
-        self._timings: dict[str, float] = defaultdict(float)
         self._supervisor: threading.Thread | None = None
         self._worker: WorkerProcess | None = None
         self._error: Exception | None = None
@@ -64,12 +62,6 @@ class Transcriber:
     def waiting(self) -> int:
         """Jobs that `poll` has yet to return."""
         return len(self._jobs)
-
-    @property
-    def timings(self) -> dict[str, float]:
-        """Seconds by stage. Stages overlap, and each is summed over its threads."""
-        with self._changed:
-            return dict(self._timings)
 
     def submit(self, job: Job) -> None:
         with self._changed:
@@ -86,11 +78,15 @@ class Transcriber:
             if isinstance(found, Exception):
                 self._error = None
                 raise found
-        started = time.perf_counter()
-        results = in_threads(self._with_sentences, found or [])
-        with self._changed:
-            self._timings["sentences"] += time.perf_counter() - started
-        return results
+        with self.stopwatch.stage("sentences"):
+            return in_threads(self._with_sentences, found or [])
+
+    def hear(self, job: Job) -> Result:
+        """Submits a job and waits for it. Any other that finishes meanwhile is dropped."""
+        self.submit(job)
+        while not (result := dict(self.poll(1)).get(job)):
+            pass
+        return result
 
     def _with_sentences(self, finished: tuple[Job, Result]) -> tuple[Job, Result]:
         job, result = finished
@@ -133,6 +129,7 @@ class Transcriber:
                 self._worker.send(order)
 
     def _on_duty(self) -> bool:
+        """False once `release` has dismissed this thread."""
         return self._supervisor is threading.current_thread()
 
     def _supervise(self) -> None:
@@ -228,18 +225,18 @@ class Transcriber:
                 case Notice():
                     self._warn(report.message)
                 case Batch():
-                    self._note(claim, *report.windows, timings=report.timings)
+                    self.stopwatch.add(report.timings)
+                    self._note(claim, *report.windows)
                     claim.started(worker.pid)
                 case _:
-                    self._note(claim, report, timings={})
+                    self._note(claim, report)
             if (idle or isinstance(report, Batch)) and not self._live and claim.wanted():
                 return
 
-    def _note(self, claim: Claim, *news: Working | Heard | Ended | Rejected, timings: dict[str, float]) -> None:
+    def _note(self, claim: Claim, *news: Working | Heard | Ended | Rejected) -> None:
         device = f"{claim.plan.device} {claim.plan.compute_type}"
         with self._changed:
-            for stage, seconds in timings.items():
-                self._timings[stage] += seconds
-            if sum(self._jobs.note(each, claim.whisper.name, device) for each in news):
+            finished = [self._jobs.note(each, claim.whisper.name, device) for each in news]
+            if any(finished):
                 self._dispatch()
                 self._changed.notify_all()

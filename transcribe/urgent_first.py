@@ -11,7 +11,7 @@ T = TypeVar("T")
 class UrgentFirst(OrderedDict[int, T]):
     """A queue, by place. What is urgent is due as soon as it is finished; the rest wait for all that came before."""
 
-    def __init__(self, finished: Callable[[T], object]) -> None:
+    def __init__(self, finished: Callable[[T], object] = bool) -> None:
         self._finished, self._places = finished, count(1)
 
     def add(self, entry: T, urgent: bool) -> int:

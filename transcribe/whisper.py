@@ -14,10 +14,8 @@ from tokenizers import Tokenizer
 
 from models import ModelError
 from transcribe.feeder import Window
-from transcribe.job import Job
-from transcribe.language import choose_language
-from transcribe.messages import Setup
-from transcribe.reading import Aligned, Reading
+from transcribe.protocol import Job, Setup
+from transcribe.reading import Aligned, Reading, choose_language
 from transcribe.speech import FRAME, FRAME_S, Speech
 from transcribe.stopwatch import Stopwatch
 

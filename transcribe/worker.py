@@ -11,8 +11,7 @@ import numpy as np
 
 from models import ModelError
 from transcribe.feeder import Feeder, Try, Window
-from transcribe.job import Job
-from transcribe.messages import Batch, Failed, Heard, Notice, Order, Ready, Report, Setup, Working
+from transcribe.protocol import Batch, Failed, Heard, Job, Notice, Order, Ready, Report, Setup, Working
 from transcribe.reader import Reader, ReaderProcesses
 from transcribe.second_tries import advance
 from transcribe.speech import FRAME, Speech

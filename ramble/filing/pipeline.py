@@ -23,7 +23,7 @@ def _hear_route_write(run: Run, found: Sequence[Work]) -> None:
     run.enqueue(found)
     for batch in run.hearing.batches(meanwhile=run.between_steps):  # Whisper goes on with the rest in its own process.
         for heard in batch:
-            with run.record.timing("route"):
+            with run.record.stopwatch.stage("route"):
                 run.routing.read_ahead(run.hearing.due(READ_AHEAD))
                 run.writer.add(run.routing.route(heard, run.writer.ahead))
             run.report.finish(heard)

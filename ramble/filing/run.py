@@ -37,7 +37,7 @@ class Run:
         self._written_at = time.monotonic()
 
     def find(self, wait_s: float = 2.0) -> list[Work]:
-        with self.record.timing("scan"):
+        with self.record.stopwatch.stage("scan"):
             found = self.finder.look(self._paths, wait_s, self._resources.warm_up)
         self.report.known, self.report.growing = found.known, found.growing
         self.should_look_again |= found.deferred
@@ -56,7 +56,7 @@ class Run:
     def write(self) -> None:
         if not self.writer.batch:
             return
-        with self.record.timing("file"):
+        with self.record.stopwatch.stage("file"):
             results = self.writer.write()
         for work, filed in results:
             self.finder.let_go(work)

@@ -1,16 +1,13 @@
 """The record that each run leaves for `status`, and the owner's notification command."""
 
-import contextlib
 import shlex
 import subprocess
-import time
-from collections import defaultdict
-from collections.abc import Iterator
 from datetime import datetime
 
 from ramble.filing.report import Report
 from ramble.filing.resources import Resources
 from ramble.text import count, one_line
+from transcribe.stopwatch import Stopwatch
 
 LAST_RUN = "last-run"
 _NOTIFY_TIMEOUT_S = 10
@@ -21,13 +18,7 @@ class RunRecord:
         self._resources, self._report = resources, report
         self._notices_before = len(resources.notices)
         self._router_fallback: str | None = None
-        self._timings: dict[str, float] = defaultdict(float)
-
-    @contextlib.contextmanager
-    def timing(self, stage: str) -> Iterator[None]:
-        started = time.monotonic()
-        yield
-        self._timings[stage] += time.monotonic() - started
+        self.stopwatch = Stopwatch()
 
     def router_fell_back(self, message: str) -> None:
         """Said when it is news. Every summary names the router, and `status` repeats why."""
@@ -46,7 +37,7 @@ class RunRecord:
         if scanned:
             record |= {"scanned_at": datetime.now().astimezone().isoformat(timespec="seconds"), "problems": problems}
         if report.recordings:
-            record |= {"timings": resources.transcriber.timings | self._timings}
+            record |= {"timings": resources.transcriber.stopwatch.seconds | self.stopwatch.seconds}
         if any(name.startswith("routed") for name in report.models):
             record |= {"router_fallback": self._router_fallback}
         if report.heard_s or len(resources.notices) > self._notices_before:

@@ -99,10 +99,7 @@ class Doctor:
 
     def _whisper(self) -> Outcome:
         with Transcriber(self._scheduler, self._settings.whisper, self._fallbacks.append) as transcriber:
-            transcriber.submit(Job(SPOKEN, languages=self._settings.language))
-            while not (finished := transcriber.poll(1)):
-                pass
-        result = finished[0][1]
+            result = transcriber.hear(Job(SPOKEN, languages=self._settings.language))
         if not isinstance(result, Transcript):
             return "failed", f"A test sentence failed: {result.cause}. Try --device cpu, or another --whisper."
         self._ran_on_card = result.device.startswith("cuda")

@@ -170,10 +170,7 @@ class Filer:
     def _hear(self, audio: "Path | np.ndarray") -> Transcript:
         job = self._pipeline.job(audio, urgent=True)
         # A few words say little about their language, and the take so far says more.
-        job = replace(job, usual_language=self.live.language or job.usual_language)
-        self._pipeline.transcriber.submit(job)
-        while not (result := dict(self._pipeline.transcriber.poll(REST_S)).get(job)):
-            pass
+        result = self._pipeline.transcriber.hear(replace(job, usual_language=self.live.language or job.usual_language))
         if isinstance(result, Unreadable):
             raise RambleError(f"The take could not be transcribed: {result.cause}.")
         return result

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from scripts.voice import RATE, silence, speak
 from transcribe import Job
 from transcribe.feeder import Feeder, Try, Window
-from transcribe.language import choose_language
-from transcribe.reading import Aligned, Reading
+from transcribe.reading import Aligned, Reading, choose_language
 from transcribe.second_tries import advance
 from transcribe.speech import FRAME, FRAME_S, WINDOW, Speech, windows
 

@@ -15,8 +15,8 @@ import pytest
 from models import ModelError, Policy, Scheduler, find_whisper
 from scripts.benchmark.pretend import STANDIN, PretendCard, calls
 from scripts.voice import speak, write_audio
-from transcribe import Job, Transcriber, Transcript, Unreadable, process
-from transcribe.messages import Failed
+from transcribe import Job, Transcriber, Transcript, Unreadable, worker_process
+from transcribe.protocol import Failed
 
 WALK = "The river was very high this morning."
 
@@ -69,7 +69,9 @@ def test_many_files_share_batches_and_return_in_order(card, monkeypatch, tmp_pat
     jobs = [Job(np.tile(speak(WALK), 20)), Job(tmp_path / "gone.m4a"), *(Job(memo) for _ in range(14))]
     with Transcriber(card, None, pytest.fail) as transcriber:
         results = finish(transcriber, *jobs)
-        assert {"load", "decode", "detect speech", "features", "encode", "generate"} <= set(transcriber.timings)
+        assert {"load", "decode", "detect speech", "features", "encode", "generate"} <= set(
+            transcriber.stopwatch.seconds
+        )
     assert [job for job, _ in results] == jobs
     assert [type(result) for _, result in results] == [Transcript, Unreadable] + [Transcript] * 14
     assert max(card.batches()) == 4  # Two lanes share the plan's eight.
@@ -204,8 +206,8 @@ def test_a_model_that_cannot_run_is_an_error_and_no_recordings_fault(monkeypatch
 )
 def test_stuck_is_told_from_slow(monkeypatch, seconds_between_looks, share_of_a_core, looks, stalled):
     now = SimpleNamespace(s=0.0)
-    monkeypatch.setattr(process, "time", SimpleNamespace(monotonic=lambda: now.s))
-    watch = process.StallWatch(SimpleNamespace(cpu_s=lambda: now.s * share_of_a_core), 60, 120)
+    monkeypatch.setattr(worker_process, "time", SimpleNamespace(monotonic=lambda: now.s))
+    watch = worker_process.StallWatch(SimpleNamespace(cpu_s=lambda: now.s * share_of_a_core), 60, 120)
     verdicts = []
     for _ in range(looks):
         now.s += seconds_between_looks

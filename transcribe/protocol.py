@@ -1,11 +1,15 @@
 """What passes between the transcriber and its worker. Jobs are known by their number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from models import has_room
-from transcribe.job import Job
 from transcribe.transcript import Word
+from transcribe.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Span = tuple[float, float]
 
@@ -18,6 +22,19 @@ def clock(seconds: float) -> str:
 def between(start_s: float, end_s: float) -> str:
     """A span as warnings name it."""
     return f"{clock(start_s)} to {clock(int(max(start_s, end_s)) + 1)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What is asked of transcription."""
+
+    audio: "Path | np.ndarray"  # An array is 16 kHz mono float32.
+    start_s: float = 0.0  # Speech before this is ignored; times still count from the start of the recording.
+    urgent: bool = False  # Goes ahead of ordinary jobs at the next batch.
+    languages: tuple[str, ...] = ()  # What detection may choose from; none means any.
+    usual_language: str | None = None  # What the owner has mostly spoken lately.
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    openers: tuple[str, ...] = ()  # Phrases that begin a sentence after a pause, however Whisper punctuates them.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 
 from models import WhisperPlan, cuda_environment
-from transcribe.messages import Failed, Order, Report, Setup
+from transcribe.protocol import Failed, Order, Report, Setup
 
 # The parent's import path replaces the worker's own, which would begin with whatever folder this was started in.
 _START = "import sys; sys.path[:] = sys.argv[2:]; from transcribe.worker import main; main(int(sys.argv[1]))"
