@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping
+from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from ramble.text import one_line
@@ -34,17 +35,39 @@ def warn(text: str) -> None:
 
 def describe_line(line: "Line") -> str:
     absent = _ABSENT.get(line.route, "(words not kept)")
-    aside = " (probably not speech)" if line.doubtful else f" (same item as {line.repeats})" if line.repeats else ""
-    return f"  {line.id}  {line.route:<7}  {line.text or absent}{aside}"
+    return f"  {line.id}  {line.route:<7}  {line.text or absent}{_aside(line)}"
+
+
+def _aside(line: "Line") -> str:
+    if line.doubtful:
+        return " (probably not speech)"
+    if line.suggests and line.by != "owner":
+        return f" ({line.suggests.question} `ramble fix {line.id} yes`)"
+    if line.moves:
+        return f" (moves {line.moves})"
+    return f" (same item as {line.repeats})" if line.repeats and not line.opens else ""
+
+
+def describe_due(due: date | None) -> str:
+    """As a plain fact, whether or not it has passed."""
+    if due is None:
+        return ""
+    return f" (due {due:%a %Y-%m-%d}{f' {due:%H:%M}' if isinstance(due, datetime) else ''})"
 
 
 def describe_revision(revision: "Revision") -> list[str]:
     """What went where."""
-    shown = {(one.item, one.change): one.text for one in revision.own_events if one.change in _SHOWN}
-    return [
-        *map(describe_line, revision.lines),
-        *(f"  {item_id}  {change:<7}  {words}" for (item_id, change), words in shown.items()),
-    ]
+    rows = []
+    for line in revision.lines:
+        dated = [event for event in line.events if event.change in ("opened", "moved")]
+        pieces = [event for event in dated if event.spans[-1].end is not None]
+        rows.append(describe_line(line) + "".join(describe_due(event.due) for event in dated if not pieces))
+        for event in pieces:
+            words = " ".join(span.words_in(line.text) for span in event.spans if span.utterance == line.id)
+            rows.append(f"  {event.item}    item   {words.rstrip(',;:.!')}{describe_due(event.due)}")
+    told = (event for event in revision.own_events if event.change in _SHOWN)
+    shown = {(event.item, "dropped" if event.dropped else event.change): event.text for event in told}
+    return rows + [f"  {item_id}  {change:<7}  {words}" for (item_id, change), words in shown.items()]
 
 
 def say_revision(revision: "Revision") -> None:

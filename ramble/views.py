@@ -3,6 +3,8 @@
 from typing import Any
 
 from ramble.memory import Item, Ledger, Line, Status
+from ramble.memory.fields import write_due
+from ramble.memory.suggestions import Suggestion
 
 
 def utterance_record(ledger: Ledger, line: Line) -> dict[str, Any]:
@@ -21,6 +23,7 @@ def utterance_record(ledger: Ledger, line: Line) -> dict[str, Any]:
         "heard": line.heard,
         "closes": line.closes,
         "repeats": line.repeats,
+        "items": line.items,
     }
 
 
@@ -29,6 +32,12 @@ def item_record(item: Item) -> dict[str, Any]:
         "id": item.id,
         "text": item.text,
         "since": item.since and item.since.isoformat(),
+        "due": write_due(item.due),
+        "group": item.group,
         "pinned": item.pinned,
         "resting": item.status is Status.RESTING,
     }
+
+
+def suggestion_record(one: Suggestion) -> dict[str, Any]:
+    return {"id": one.line.id, "text": one.line.text, "suggests": one.kind, "item": one.item and one.item.id}

@@ -9,31 +9,35 @@ from ramble.output import say_revision, warn
 if TYPE_CHECKING:
     from ramble.memory import Ledger, Line, Memory
 
-_ON_HELD = ("file", "delete")
+_ON_HELD, _ANSWERS = ("file", "delete"), ("yes", "no")
+_ROUTES = (
+    "journal, state or discard. Or yes or no, to a suggestion. Or file or delete, for what is held of a recording."
+)
 
 
 @with_flags
 def fix(
     flags: Flags,
     utterance: Annotated[str, typer.Argument(metavar="ID", help="From `ramble log`; its first letters will do.")],
-    route: Annotated[
-        str, typer.Argument(help="journal, state or discard. Or file or delete, for all that is held of its recording.")
-    ],
+    route: Annotated[str, typer.Argument(help=_ROUTES)],
 ) -> None:
-    """Send an utterance elsewhere. The routers learn from it."""
-    from ramble.memory import corrections, lookup
+    """Send an utterance elsewhere, or answer a suggestion. The routers learn from it."""
+    from ramble.filing import effects
+    from ramble.memory import lookup
     from ramble.memory.ledger import ROUTES, LineRoute
 
-    if route.lower() not in (*ROUTES, *_ON_HELD):
+    if route.lower() not in (*ROUTES, *_ON_HELD, *_ANSWERS):
         raise UsageError(f"There is no route called {route!r}. Use journal, state or discard.")
     route = route.lower()
     with flags.existing_memory() as memory:
+        if route in _ANSWERS:
+            return say_revision(effects.answer(memory, utterance, route == "yes").revisions[-1])
         if route in _ON_HELD and lookup.recordings(memory, utterance):
             return _rule_on_held(flags, memory, lookup.recording(memory, utterance), None, route)
         ledger, line = lookup.utterance(memory, utterance)
         if route in _ON_HELD or line.route == LineRoute.HELD:
             return _rule_on_held(flags, memory, ledger, None if route in _ON_HELD else line, route)
-        say_revision(corrections.fix(memory, utterance, LineRoute(route)).revisions[-1])
+        say_revision(effects.fix(memory, utterance, LineRoute(route)).revisions[-1])
 
 
 def _rule_on_held(flags: Flags, memory: "Memory", ledger: "Ledger", only: "Line | None", route: str) -> None:

@@ -7,19 +7,16 @@ from itertools import accumulate
 
 from models import LlmUnavailable
 from models.threads import cores, in_threads
-from ramble.filing import supersede
+from ramble.filing import effects, supersede
 from ramble.filing.lines import corrected, unheld
 from ramble.filing.notes import Notes
 from ramble.filing.resources import Resources
 from ramble.filing.sitting import Sitting
 from ramble.filing.work import Arrival, Continuation, Prepared, Redo, Released, Waiting, Work
-from ramble.memory import Action, Change, Draft, Event, Item, Line, LineRoute, Span
-from ramble.memory.corrections import lessons
+from ramble.memory import Action, Draft, Item, Line, LineRoute
 from ramble.memory.ledger import BLANKED, OWNER, fingerprint_facts
 from route import (
-    Correction,
     Cover,
-    Decision,
     Memo,
     OffRecord,
     Route,
@@ -146,21 +143,19 @@ class Routing:
         # A memo that arrives late cannot have finished what was opened, or said to be open, after it.
         spoken_at = work.ledger.recorded_at
         settled = {one.id for one in items if not one.is_open or (one.last_mentioned or spoken_at) > spoken_at}
+        settled |= blank
         memo = Memo(
             tuple(Said(line.id, line.text or BLANKED) for line in asked),
-            tuple(Said(item.id, item.text) for item in items),
+            tuple(Said(item.id, item.text, due=item.due) for item in items),
             work.transcript.language if work.transcript else work.ledger.fact("language"),
+            spoken_at,
         )
         decisions, last_kept = one_item_each(memo, decide(memo, self._router, self._settings.phrases)), None
         for line, decision in zip(asked, decisions, strict=True):
             if line.id not in blank:
-                by_id[line.id] = replace(
-                    line,
-                    route=LineRoute(decision.route.value),
-                    by=decision.by,
-                    confidence=None if decision.confidence is None else round(decision.confidence, 2),
-                    events=_events(line, decision, last_kept, settled, blank),
-                )
+                if blank & {decision.repeats, decision.moves}:  # A line without words is no item.
+                    decision = replace(decision, repeats=None, moves=None)
+                by_id[line.id] = effects.decided(line, decision, last_kept, settled)
             if decision.route is not Route.DISCARD:
                 last_kept = line.id
         return list(by_id.values())
@@ -206,22 +201,8 @@ class Routing:
             self._resources.scheduler.llm,
             self._fell_back,
             charter=self._memory.files.read("CHARTER.md"),
-            corrections=[Correction(line.text, Route(line.route)) for line in lessons(self._memory)],
+            corrections=effects.lessons(self._memory),
         )
-
-
-def _events(
-    line: Line, decision: Decision, before: str | None, settled: set[str], blank: set[str]
-) -> tuple[Event, ...]:
-    """`before` is the last line that was kept. `settled` items cannot be closed, and `blank` lines are no items."""
-    if closes := [item for item in decision.closes if item not in settled and item not in blank]:
-        return tuple(Event(Change.CLOSED, item) for item in closes)
-    if decision.repeats and decision.repeats not in blank:
-        return (Event(Change.MENTIONED, decision.repeats, (Span(line.id),)),)
-    if decision.route is Route.STATE:
-        spoken = [before, line.id] if decision.leans and before else [line.id]
-        return (Event(Change.OPENED, line.id, tuple(map(Span, spoken))),)
-    return ()
 
 
 def _hearing_facts(work: Work) -> dict[str, str]:

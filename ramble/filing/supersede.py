@@ -75,7 +75,7 @@ def last_filed(ledger: Ledger) -> list[Line]:
 def as_waiting(line: Line) -> Line:
     if not line.text or line.doubtful or line.by == MARKDOWN:
         return line
-    return replace(line, route=LineRoute.WAITING, events=())
+    return replace(line, route=LineRoute.WAITING, events=(), suggests=None)
 
 
 def _same_speech(old: Sequence[Line], new: Sequence[Line]) -> Iterable[tuple[list[Line], list[Line]]]:
@@ -121,10 +121,10 @@ def _respecting(before: Line, line: Line, items: Items) -> Line:
     if line.route not in ROUTES:
         return line
     if _is_owners(before, items):
-        return replace(before, text=line.text, heard=line.heard, start_s=line.start_s, end_s=line.end_s)
+        return replace(before.respelled(line.text), heard=line.heard, start_s=line.start_s, end_s=line.end_s)
     same_cut = abs(line.start_s - before.start_s) + abs(line.end_s - before.end_s) < 4 * spans.SLACK_S
     if line.route == before.route and same_cut:
-        return replace(line, events=before.events or line.events)
+        return replace(line, events=before.respelled(line.text).events or line.events)
     return line
 
 

@@ -9,14 +9,14 @@ from ramble.memory import listing
 from ramble.memory.events import Change, Event, Item, Status
 from ramble.memory.fields import read_time
 from ramble.memory.items import Items
-from ramble.memory.state import Row, StateFile
+from ramble.memory.state import Row, Shown, StateFile, group_key
 
 
 @dataclass(frozen=True)
 class Origin:
     """The version that a saved copy came from."""
 
-    unticked: dict[str, str]  # The words of each task, by id.
+    unticked: dict[str, Shown]
     ticked: frozenset[str] = frozenset()
     last_ending: float = float("inf")
 
@@ -29,6 +29,7 @@ def changes(saved: StateFile, origin: Origin | None, items: Items, now: datetime
             yield from _ticked(row, item, origin)
         else:
             yield from _unticked(row, item, origin, now)
+            yield from _redated(row, item, origin)
             yield from _from_comment(row, item)
     for item_id in origin.unticked if origin else ():
         if item_id not in saved.tasks and (item := items.get(item_id)).is_open:
@@ -87,7 +88,7 @@ def _was_put_back(row: Row, item: Item, origin: Origin | None) -> bool:
 
 
 def _reworded(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:
-    was = origin.unticked.get(row.id) if origin else None
+    was = origin.unticked[row.id].text if origin and row.id in origin.unticked else None
     if row.text in (item.text, was) or (was is None and row.text in item.wordings):
         return
     if item.partly_forgotten and was != item.text:  # An older copy may hold the words that were forgotten.
@@ -95,6 +96,27 @@ def _reworded(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:
     yield Event(Change.REWORDED, row.id, text=row.text)
     if item.status is Status.CLOSED and (row.ticked or not _was_put_back(row, item, origin)):
         yield Event(Change.CLOSED, row.id)  # Again, so that the journal has the new words when the row is swept away.
+
+
+def _redated(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:
+    if row.due == item.due or (item.status is Status.UNKNOWN and not (row.handwritten or "since" in row.fields)):
+        return
+    if origin and row.id in origin.unticked:
+        changed = row.due != origin.unticked[row.id].due
+    else:  # A copy of unknown age may only be from before the item was moved.
+        changed = row.due is not None and row.text not in item.wordings and not item.partly_forgotten
+    if changed:
+        yield Event(Change.DATED, row.id, due=row.due)
+
+
+def regrouped(file: StateFile, items: Items) -> Iterator[tuple[Event, bool]]:
+    """An item belongs to the heading that it stands under. With each event, whether the owner must have moved it."""
+    anchored = file.group_at(file.anchor or 0)
+    for row in file.tasks.values():
+        item = items.get(row.id)
+        if not row.ticked and item.is_open and row.group != item.group:
+            moved = group_key(row.group) != group_key(item.group or anchored)
+            yield Event(Change.GROUPED, row.id, text=row.group or "", n=items.clock + 1), moved
 
 
 def _from_comment(row: Row, item: Item) -> Iterator[Event]:

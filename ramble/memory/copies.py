@@ -95,6 +95,11 @@ def _with_copies(draft: Draft, text: str, others: Sequence[str], versions: Versi
         origin, first_written = _origin(file, draft.items, versions, need_text=True)
         _record(draft, file, origin)
         text = merge(first_written.text if first_written else "", text, file.text, draft.items)[0]
+    regrouped = list(by_hand.regrouped(StateFile(text), draft.items))
+    for event in (event for event, moved in regrouped if not moved):
+        draft.items.assume(event)
+    if moves := [event for event, moved in regrouped if moved]:
+        draft.revise(new_note(Action.EDITS), Action.EDITS, events=moves)
     look_over(draft, text)
     return text
 
@@ -106,7 +111,7 @@ def look_over(draft: Draft, text: str) -> None:
     for row in rows:
         draft.items.lines[row.id] = row.start + 1
         if not row.ticked:
-            draft.items.adopt(row.id, row.text)
+            draft.items.adopt(Event(Change.OPENED, row.id, text=row.text, due=row.due))
 
 
 def _origin(
@@ -115,8 +120,8 @@ def _origin(
     """The version that a copy came from; and that version's text, if the copy is not of the current one."""
     if not file.stamp:
         return None, None
-    current = {item.id: item.text for item in items.live}
-    if file.stamp == Stamp(items.last_ending(), checksum(current.items())) and not need_text:
+    current = listing.shown(items)
+    if file.stamp == Stamp(items.last_ending(), checksum(current)) and not need_text:
         return Origin(current, last_ending=file.stamp.last_ending), None
     first_written = versions.stamped(file.stamp, first=need_text)
     known = first_written or (file if file.is_as_stamped else None)
@@ -138,7 +143,7 @@ def _migrate(draft: Draft, saved: str, others: Sequence[str], versions: Versions
         return _with_copies(draft, saved, others, versions)
     # An item that has only lost its comment was a handwritten task in format 1, and stays one.
     retyped = {row.text for row in file.rows if not COMMENT.search(file.source(row))}
-    origin = Origin({item.id: item.text for item in items.live})
+    origin = Origin(listing.shown(items))
     events = []
     for event in by_hand.changes(file, origin, items, now()):
         unapplied = event.item in draft.pending_items and event.change in (*ENDINGS, Change.REOPENED, Change.REWORDED)

@@ -1,5 +1,6 @@
 """The owner's corrections. Each is a revision that supersedes; nothing written earlier is touched."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from ramble.errors import RambleError
@@ -12,11 +13,17 @@ from ramble.memory.store import Memory
 
 LESSONS = 500  # The latest so many corrections teach the routers.
 STALE_DAYS = 14
+Does = Callable[[Ledger, Line, Items], tuple[Event, ...]]
 _NOT_UNDONE = (Action.HEARD, Action.UNDO, Action.CLOSE, Action.SYNC, Action.EDITS, Action.MIGRATE)
 
 
-def fix(memory: Memory, utterance_id: str, route: LineRoute, *, confirm: bool = False) -> Ledger:
-    """Gives an utterance exactly this route: it no longer closes or repeats an item, unless `confirm` says it does."""
+def fix(
+    memory: Memory, utterance_id: str, route: LineRoute, *, confirm: bool = False, does: Does | None = None
+) -> Ledger:
+    """Gives an utterance exactly this route: it no longer closes or repeats an item, unless `confirm` says it does.
+
+    `does` gives what else it is to do to items. Without that, an utterance sent to state opens one item, whole.
+    """
     with memory.writing() as draft:
         ledger, old = lookup.utterance(memory, utterance_id)
         if old.route not in ROUTES:
@@ -27,9 +34,10 @@ def fix(memory: Memory, utterance_id: str, route: LineRoute, *, confirm: bool = 
         line = replace(old, route=route, by=OWNER, confidence=None, doubtful=doubtful)
         if confirm:
             return draft.revise(ledger, Action.FIX, [line])
-        line = replace(line, events=_openings(old) if route == LineRoute.STATE else ())
-        events = [event for item_id in line.opens for event in _onto_the_list(draft, item_id, memory.ceiling)]
-        return draft.revise(ledger, Action.FIX, [line], events)
+        events = _openings(old) if route == LineRoute.STATE else ()
+        line = replace(line, events=does(ledger, old, draft.items) if does else events)
+        others = [event for item_id in line.opens for event in _onto_the_list(draft, item_id, memory.ceiling)]
+        return draft.revise(ledger, Action.FIX, [line], others)
 
 
 def done(memory: Memory, wanted: str) -> Ledger:
@@ -82,7 +90,8 @@ def awaiting_a_ruling(items: Items, most_resting: int) -> list[Item]:
     quiet = [
         item
         for item in items.live
-        if item.last_mentioned and not item.pinned and (now() - item.last_mentioned).days >= STALE_DAYS
+        if item.last_mentioned and (now() - item.last_mentioned).days >= STALE_DAYS
+        if not (item.pinned or item.is_due_after(now().date()))
     ]
     return [*items.resting(most_resting), *sorted(quiet, key=lambda item: (item.last_mentioned, item.age))]
 

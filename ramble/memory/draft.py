@@ -60,8 +60,8 @@ class Draft:
 
     def over_the_ceiling(self) -> list[Event]:
         """The rests that make the list fit: of the items that may go, those longest unmentioned."""
-        live = self.items.live
-        loose = [item for item in live if not (item.owners or item.id in self.with_notes)]
+        live, today = self.items.live, now().date()
+        loose = [item for item in live if not (item.owners or item.id in self.with_notes or item.is_due_after(today))]
         loose.sort(key=lambda item: (item.last_mentioned, item.age))
         # A list full of its owner's own tasks must still show what was just said.
         room = max(self._ceiling - (len(live) - len(loose)), self._ceiling // 4, 1)

@@ -2,14 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
+from difflib import SequenceMatcher
 from enum import StrEnum
+
+from ramble.memory.fields import Due
 
 
 class Change(StrEnum):
     OPENED = "opened"
     MENTIONED = "mentioned"
+    MOVED = "moved"  # To another day or time, by speech.
     REWORDED = "reworded"
+    DATED = "dated"
+    GROUPED = "grouped"
     PINNED = "pinned"
     UNPINNED = "unpinned"
     RESTED = "rested"
@@ -44,6 +50,22 @@ class Span:
     def words_in(self, text: str) -> str:
         return " ".join(text.split()[self.start : self.end])
 
+    def respelled(self, old: str, new: str) -> "Span":
+        """The same stretch of speech, when its utterance has been given other words."""
+        if self.end is None:
+            return self
+        changes = SequenceMatcher(None, old.split(), new.split(), autojunk=False).get_opcodes()
+
+        def place(word: int, at_the_end: bool) -> int:
+            for kind, old_start, old_end, new_start, new_end in changes:
+                if word < old_end and (kind == "equal" or word == old_start):
+                    return new_start + word - old_start
+                if word < old_end:  # Among words that were replaced, all of which it takes in.
+                    return new_end if at_the_end else new_start
+            return len(new.split())
+
+        return Span(self.utterance, place(self.start, False), place(self.end, True))
+
 
 @dataclass(frozen=True)
 class Event:
@@ -53,6 +75,10 @@ class Event:
     text: str = ""  # Stored only for what the owner typed. Spoken words are looked up.
     at: datetime | None = None  # Stored only if it is not the recording's time.
     n: int | None = None  # The counter that orders events: that of the revision in which this one first stood.
+    due: Due | None = None
+    names_group: Span | None = None  # The words that name a list to put it on.
+    group: str = ""  # Those words, looked up. Not stored.
+    dropped: bool = False  # It was closed without being done.
     place: tuple[int, int] = (0, 0)  # Its recording's first counter, and its place in that recording. Not stored.
 
 
@@ -64,10 +90,13 @@ class Item:
     mentioned: datetime | None = None
     pinned: bool = False
     reworded: bool = False
+    due: Due | None = None
+    group: str | None = None
+    moved: bool = False  # Its text ends with the words that moved it.
     status: Status = Status.LIVE
     ending: Event | None = None  # What closed or withdrew it.
     place: tuple[int, int] = (0, 0)  # Orders the items that were spoken together.
-    wordings: frozenset[str] = frozenset()  # Every text that it has had.
+    wordings: frozenset[str] = frozenset()  # The texts that it had before.
     partly_forgotten: bool = False
     spans: tuple[Span, ...] = ()  # Where its words were spoken.
 
@@ -94,6 +123,10 @@ class Item:
     def last_mentioned(self) -> datetime | None:
         return self.mentioned or self.since
 
+    def is_due_after(self, day: date) -> bool:
+        """On that day, or later."""
+        return self.due is not None and self.due.toordinal() >= day.toordinal()
+
     @property
     def age(self) -> tuple[float, tuple[int, int], str]:
         """Sorts items as they were spoken, and handwritten ones last."""
@@ -109,27 +142,41 @@ def fold(item_id: str, events: Iterable[Event]) -> Item:
             last.pop(outdated, None)
         last[event.change] = event
 
-    mentions = [event for event in ordered if event.change is Change.MENTIONED]
+    mentions = [event for event in ordered if event.change in (Change.MENTIONED, Change.MOVED)]
     opening = last.get(Change.OPENED)
     if opening is None and Change.LAPSED in last:
         opening = next((event for event in mentions if event.spans), None)
-    said = opening.text if opening else ""
-    since = opening.at if opening else None
-    text = last[Change.REWORDED].text if Change.REWORDED in last else said
-    item = Item(
-        item_id,
-        text,
-        since,
+    item = Item(item_id, "")
+    if opening:
+        item = Item(item_id, opening.text, opening.at, due=opening.due, group=opening.group or None)
+        item = replace(item, place=opening.place, spans=opening.spans)
+    for event in ordered:
+        item = _amended(item, event, said=opening.text if opening else "") if event is not opening else item
+    since = item.since
+    item = replace(
+        item,
         mentioned=max((one.at for one in mentions if since and one.at and one.at > since), default=None),
         pinned=Change.PINNED in last,
-        reworded=text != said,
         ending=next((last[change] for change in ENDINGS if change in last), None),
-        place=opening.place if opening else (0, 0),
-        wordings=frozenset(event.text for event in ordered if event.change in (Change.OPENED, Change.REWORDED)),
         partly_forgotten=Change.FORGOTTEN in last,
-        spans=opening.spans if opening else (),
     )
     return replace(item, status=_status(item, opening, last))
+
+
+def _amended(item: Item, event: Event, said: str) -> Item:
+    """The later wording, date or group stands, whether it was spoken or typed."""
+    wordings = item.wordings | {item.text}
+    match event.change:
+        case Change.REWORDED:
+            return replace(item, text=event.text, reworded=event.text != said, moved=False, wordings=wordings)
+        case Change.MOVED:
+            text = f"{item.text} {event.text}".strip()
+            return replace(item, text=text, due=event.due, moved=True, wordings=wordings)
+        case Change.DATED:
+            return replace(item, due=event.due)
+        case Change.GROUPED:
+            return replace(item, group=event.text or None)
+    return item
 
 
 # Opening never outdates a close: a recording that is heard again, or on another machine, reopens nothing.
@@ -137,6 +184,8 @@ _OUTDATES = {
     Change.OPENED: (Change.WITHDRAWN,),
     Change.REOPENED: (*ENDINGS, Change.RESTED),
     Change.MENTIONED: (Change.RESTED,),
+    Change.MOVED: (Change.RESTED,),
+    Change.DATED: (Change.RESTED,),
     Change.PINNED: (Change.RESTED,),
     Change.UNPINNED: (Change.PINNED,),
 }

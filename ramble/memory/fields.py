@@ -3,10 +3,11 @@
 import base64
 import hashlib
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from urllib.parse import quote, unquote
 
 ID = "[a-z2-7]{10}"
+Due = date | datetime  # A time is local, and has no zone.
 
 
 def make_id(*parts: object) -> str:
@@ -34,3 +35,14 @@ def read_time(text: str) -> datetime:
     """A time typed without an offset is local."""
     time = datetime.fromisoformat(text)
     return time if time.tzinfo else time.astimezone()
+
+
+def write_due(due: Due | None) -> str | None:
+    return due.isoformat()[:16] if due else None
+
+
+def read_due(text: str) -> Due | None:
+    try:
+        return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
+    except ValueError:
+        return None

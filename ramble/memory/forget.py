@@ -40,7 +40,7 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
 
 def _forgotten(line: Line, items: Items) -> Line:
     """An item may have taken its words from a mention, when the filing that opened it was undone. It goes too."""
-    mentioned = [items.get(event.item) for event in line.events if event.change is Change.MENTIONED]
+    mentioned = [items.get(event.item) for event in line.events if event.change in (Change.MENTIONED, Change.MOVED)]
     going = [Event(Change.WITHDRAWN, item.id) for item in mentioned if item.spoken_in == line.id]
     return replace(line.forgotten(), events=(*going,))
 

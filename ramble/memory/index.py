@@ -23,12 +23,13 @@ _FEW = 50
 _SCHEMA = """
 CREATE TABLE transcripts (
     path TEXT PRIMARY KEY, stamp, status, problem, kind, source, folder, note, recorded, n, language,
-    corrected, held, ids, forgotten, erased, contents
+    corrected, suggested, held, ids, forgotten, erased, contents
 );
 CREATE INDEX spoken ON transcripts (recorded, n);
 CREATE INDEX unfinished ON transcripts (status);
 CREATE INDEX notes ON transcripts (note);
 CREATE INDEX corrections ON transcripts (corrected) WHERE corrected;
+CREATE INDEX suggestions ON transcripts (suggested);
 CREATE INDEX holding ON transcripts (held) WHERE held;
 CREATE INDEX erasures ON transcripts (erased) WHERE erased != '';
 -- What a transcript can be looked up by: "sha256 ...", "head ...", "line ...", "item ...".
@@ -59,6 +60,7 @@ class Summary(NamedTuple):
     n: int = 0  # Of its first revision.
     language: str | None = None
     corrected: int = 0  # The counter of its last revision, if the owner chose any of its routes.
+    suggested: float = 0.0  # When it was filed, if it has a suggestion that has not been answered.
     held: int = 0
     ids: str = ""  # Of its utterances, with spaces between.
     forgotten: str = ""  # Likewise, of those that were forgotten.
@@ -95,7 +97,7 @@ class Step(NamedTuple):
 class Index:
     def __init__(self, files: Files, git: Git) -> None:
         self._files, self._git = files, git
-        self._cache = cache.Cache(files, "index-1", _SCHEMA, self._catch_up)
+        self._cache = cache.Cache(files, "index-2", _SCHEMA, self._catch_up)
         self._read = lru_cache(maxsize=2048)(lambda path, _: transcript.read(path, files.read(path)))
 
     def refresh(self) -> None:
@@ -121,7 +123,7 @@ class Index:
         """The summaries that meet an SQL condition, in spoken order; or only the `latest` so many."""
         query = f"SELECT * FROM transcripts WHERE status != 'damaged' AND {condition} ORDER BY "
         if latest is None:
-            return [Summary(*row) for row in self._cache.rows(query + "recorded, n", values)]
+            return [Summary(*row) for row in self._cache.rows(query + "+recorded, n", values)]
         rows = self._cache.rows(query + "recorded DESC, n DESC LIMIT ?", [*values, latest])
         return [Summary(*row) for row in reversed(rows)]
 
@@ -141,6 +143,9 @@ class Index:
     def versions(self, note: str) -> list[Summary]:
         """The filings of a dictated note, by its `note_key`, in whichever folder."""
         return self._where("note = ?", note)
+
+    def suggesting(self, since: datetime) -> list[Summary]:
+        return self._where("suggested >= ?", since.timestamp())
 
     def holding(self) -> list[Summary]:
         return self._where("held")
@@ -322,6 +327,7 @@ def _summarise(ledger: Ledger, stamp: str) -> Summary:
         n=ledger.revisions[0].n,
         language=ledger.fact("language"),
         corrected=ledger.revisions[-1].n if corrected else 0,
+        suggested=max((at.timestamp() for at in ledger.unanswered.values()), default=0),
         held=len(ledger.held),
         ids=" ".join(ledger.lines),
         forgotten=" ".join(line.id for line in ledger.lines.values() if line.route == LineRoute.FORGOTTEN),

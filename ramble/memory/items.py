@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from ramble.memory.events import Change, Event, Item, Status, fold
+from ramble.memory.events import Event, Item, Status, fold
 from ramble.memory.index import Index
 from ramble.memory.ledger import Ledger
 
@@ -72,10 +72,10 @@ class Items:
         endings = [item.ending.n or 0 for item in map(self.get, self._changed) if item.ending]
         return max([0, self._index.last_ending(but=self._changed), *endings])
 
-    def adopt(self, item_id: str, text: str) -> None:
+    def adopt(self, opening: Event) -> None:
         """A row whose transcript is damaged, or has yet to arrive, is a task all the same."""
-        if self.get(item_id).status is Status.UNKNOWN:
-            self.assume(Event(Change.OPENED, item_id, text=text))
+        if self.get(opening.item).status is Status.UNKNOWN:
+            self.assume(opening)
 
     def _having(self, status: Status, ids: Iterable[str]) -> list[Item]:
         return [item for item in map(self.get, ids) if item.status is status]

@@ -15,18 +15,20 @@ from ramble.text import clock, count, escape, unescape
 
 ENTRY = re.compile(rf"^.*\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
 MARK = re.compile(rf"<!--\s+(?P<mark>[a-z]+)(?P<ids>(?:\s+{ID})+)\s+-->")
-SPOKEN = ("said", "opened", "repeated")
+SPOKEN = ("said", "opened", "repeated", "moved")
 LABELS = {
     "opened": "Opened",
     "repeated": "Still open",
+    "moved": "Moved",
     "closed": "Closed",
+    "dropped": "Dropped",
     "reopened": "Reopened",
     "rested": "Resting, to keep state.md short",
     "pruned": "Moved here from state.md, to keep it short",  # Format 1.
     "withdrawn": "Withdrawn from above",
     "handoff": "Handoff, as counted by ramble",
 }
-_ABOUT_AN_ITEM = (Change.CLOSED, Change.REOPENED, Change.RESTED)
+_ABOUT_AN_ITEM = ("closed", "dropped", "reopened", "rested")
 PARAGRAPH_PAUSE_S = 3.0
 PARAGRAPH_CHARACTERS = 700
 
@@ -77,16 +79,17 @@ def rows(revision: Revision, before: Mapping[str, Line]) -> list[Row]:
         if line.route not in KEPT:
             continue
         again = line.repeats and (line.id, line.repeats) not in leaned_on
-        mark = "opened" if opened.intersection(line.opens) else "repeated" if again else "said"
+        marks = {"opened": opened.intersection(line.opens), "moved": line.moves, "repeated": again, "said": True}
+        mark = next(mark for mark, fits in marks.items() if fits)
         if mark == "said" and previous and _runs_on(found[-1], line.start_s - previous.end_s):
             found[-1].parts.append((line.id, line.text))
         else:
             found.append(Row(mark, [(line.id, line.text)]))
         previous = line
 
-    for change in _ABOUT_AN_ITEM:
-        items = {event.item: event.text for event in events if event.change is change}
-        found += [Row(str(change), [item]) for item in items.items()]
+    for mark in _ABOUT_AN_ITEM:
+        items = {event.item: event.text for event in events if ("dropped" if event.dropped else event.change) == mark}
+        found += [Row(mark, [item]) for item in items.items()]
     pruned = [(event.item, event.text) for event in events if event.change is Change.PRUNED]
     found += [Row("pruned", pruned)] if pruned else []
     return [*found, Row("handoff", [(revision.id, handoff(revision))])] if revision.action == Action.CLOSE else found
@@ -131,7 +134,7 @@ def write_entry(ledger: Ledger, revision: Revision, words_of: Callable[[str], st
 def words_told(text: str, entry_id: str) -> Callable[[str], str]:
     """By id, the words that an entry of this day gave for an item."""
     body = next((text[one.start : one.end] for one in entries(text) if one.id == entry_id), "")
-    labels = "|".join(re.escape(LABELS[change]) for change in _ABOUT_AN_ITEM)
+    labels = "|".join(re.escape(LABELS[mark]) for mark in _ABOUT_AN_ITEM)
     told = re.findall(rf"^- (?:{labels}): ([^<]*)<!--\s+\w+\s+({ID})", body, re.MULTILINE)
     words = {item_id: unescape(written) for written, item_id in told}
     return lambda item_id: words.get(item_id, "")

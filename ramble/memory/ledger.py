@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum, auto
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from capture import Fingerprint
 from ramble.memory.events import Change, Event, Span
@@ -62,7 +62,19 @@ OWNER = "owner"
 MARKDOWN = "markdown"  # Who decides that a note's heading or ticked task is no item.
 BLANKED = "(forgotten)"
 
-_COUNTED = (Change.CLOSED, Change.REOPENED, Change.RESTED)
+_COUNTED = (Change.CLOSED, Change.REOPENED, Change.RESTED, Change.MOVED)
+_TOLD_WITH_WORDS = (Change.CLOSED, Change.REOPENED, Change.RESTED)
+
+
+class Suggested(NamedTuple):
+    """What a router thought that an utterance might do, but was too unsure to do."""
+
+    kind: str  # "open", "close" or "move".
+    item: str | None = None
+
+    @property
+    def question(self) -> str:
+        return f"Does this {self.kind} {self.item}?" if self.item else "Is this a task?"
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,7 @@ class Line:
     confidence: float | None = None
     doubtful: bool = False
     events: tuple[Event, ...] = ()  # What it does to items. They stand for as long as this line does.
+    suggests: Suggested | None = None  # It has been answered once the line is the owner's.
 
     @property
     def opens(self) -> list[str]:
@@ -95,6 +108,15 @@ class Line:
         return next(iter(self._items(Change.MENTIONED)), None)
 
     @property
+    def moves(self) -> str | None:
+        return next(iter(self._items(Change.MOVED)), None)
+
+    @property
+    def items(self) -> list[str]:
+        """All that it opened, closed, moved or repeated."""
+        return list(dict.fromkeys(event.item for event in self.events))
+
+    @property
     def leans(self) -> str | None:
         """The utterance without which its item makes no sense."""
         return next(
@@ -108,15 +130,31 @@ class Line:
 
     def reads_like(self, other: "Line") -> bool:
         """Whether the journal would show the two alike."""
-        return (self.text, self.route, bool(self.repeats)) == (other.text, other.route, bool(other.repeats))
+        return self._as_told == other._as_told
+
+    @property
+    def _as_told(self) -> tuple[str, str, bool, bool]:
+        return self.text, self.route, bool(self.repeats), bool(self.moves)
 
     def withdrawn(self) -> "Line":
-        return replace(self, route=LineRoute.WITHDRAWN, events=())
+        return replace(self, route=LineRoute.WITHDRAWN, events=(), suggests=None)
 
     def forgotten(self) -> "Line":
         """What it closed stays closed."""
         closings = tuple(event for event in self.events if event.change is Change.CLOSED)
         return Line(self.id, self.start_s, self.end_s, LineRoute.FORGOTTEN, OWNER, events=closings)
+
+    def respelled(self, text: str) -> "Line":
+        """With other words for the same speech, and its items made of those."""
+
+        def moved(span: Span) -> Span:
+            return span.respelled(self.text, text) if span.utterance == self.id else span
+
+        events = (
+            replace(one, spans=tuple(map(moved, one.spans)), names_group=one.names_group and moved(one.names_group))
+            for one in self.events
+        )
+        return replace(self, text=text, events=(*events,))
 
     def opened_afresh(self) -> "Line":
         """For putting a line back: the journal then tells that its items are open again."""
@@ -160,7 +198,7 @@ class Revision:
 
     @property
     def tally(self) -> Counter[str]:
-        """How many lines of each route, and how many items were closed, reopened and rested."""
+        """How many lines of each route, and how many items were closed, reopened, rested and moved."""
         changes = {(event.change, event.item) for event in self.own_events if event.change in _COUNTED}
         return Counter([*(line.route for line in self.lines), *(change for change, _ in changes)])
 
@@ -169,7 +207,9 @@ class Revision:
 
         def worded(events: tuple[Event, ...]) -> tuple[Event, ...]:
             return tuple(
-                replace(event, text=words_of(event.item)) if event.change in _COUNTED and not event.text else event
+                replace(event, text=words_of(event.item))
+                if event.change in _TOLD_WITH_WORDS and not event.text
+                else event
                 for event in events
             )
 
@@ -249,6 +289,13 @@ class Ledger:
     def before(self, revision: Revision) -> dict[str, Line]:
         return next(lines for other, lines in self.history() if other.id == revision.id)
 
+    @property
+    def unanswered(self) -> dict[str, datetime]:
+        """By utterance, when each suggestion that awaits its owner was first made."""
+        asking = {line.id for line in self.utterances if line.suggests and line.by != OWNER}
+        revisions = reversed(self.revisions)
+        return {line.id: one.at for one in revisions for line in one.lines if line.id in asking and line.suggests}
+
     @cached_property
     def undone_ids(self) -> set[str]:
         return {revision.facts["undoes"] for revision in self.revisions if "undoes" in revision.facts}
@@ -265,15 +312,22 @@ class Ledger:
         for place, event in enumerate([*standing, *self._superseded()]):
             handwritten = event.change is Change.OPENED and not event.spans
             at = event.at if handwritten else event.at or self.recorded_at
-            text = " ".join(filter(None, map(self._words, event.spans))) if event.spans else event.text
-            found[event.item].append(replace(event, text=text, at=at, place=(self.revisions[0].n, place)))
+            text = self._words(*event.spans) if event.spans else event.text
+            group = self._words(event.names_group) if event.names_group else ""
+            found[event.item].append(replace(event, text=text, group=group, at=at, place=(self.revisions[0].n, place)))
         return dict(found)
 
-    def _words(self, span: Span) -> str:
-        line = self.lines.get(span.utterance)
-        if line and line.route in KEPT:
-            return span.words_in(line.text)
-        return BLANKED if line and line.route == LineRoute.FORGOTTEN else ""
+    def _words(self, *spans: Span) -> str:
+        """A part of a sentence does not end with the mark that stood after it."""
+        parts = []
+        for span in spans:
+            line = self.lines.get(span.utterance)
+            if line and line.route in KEPT:
+                words = span.words_in(line.text)
+                parts.append(words if span.end is None else words.rstrip(",;:.!"))
+            elif line and line.route == LineRoute.FORGOTTEN:
+                parts.append(BLANKED)
+        return " ".join(parts)
 
     def _superseded(self) -> Iterator[Event]:
         """What it means for an item that the line which opened it is gone, or that words of it are forgotten."""

@@ -34,6 +34,7 @@ def tally(counts: Counter[str]) -> str:
         "waiting": "waiting",
         "withdrawn": "withdrawn",
         "closed": "closed",
+        "moved": "moved",
         "reopened": "reopened",
         "rested": "resting",
     }

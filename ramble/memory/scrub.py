@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ramble.memory import journal, listing, names, transcript
-from ramble.memory.events import Change
+from ramble.memory.events import Change, Event
 from ramble.memory.ledger import BLANKED, Ledger
 from ramble.memory.spans import share_speech
-from ramble.memory.state import StateFile
+from ramble.memory.state import StateFile, group_key
 from ramble.text import escape, unescape
 
 _PARAGRAPH_START = re.compile(r"(?s:.*)(?:\n\s*\n|^- [^:\n]+: |-->\s*)", re.MULTILINE)
+_DUE = re.compile(r"(?<=\sdue=)[\dT:-]+")
 _OWN = (Change.OPENED, Change.WITHDRAWN)  # An utterance has these for the items that are made of its words.
 LedgerOf = Callable[[journal.Entry], Ledger | None]
 
@@ -24,9 +25,10 @@ class Secret:
 
     ids: frozenset[str] = frozenset()  # Theirs, and those of the items that they opened.
     words: frozenset[str] = frozenset()
-    leaning: frozenset[str] = frozenset()  # The items that begin with one of them.
+    leaning: frozenset[str] = frozenset()  # The items that begin or end with one of them.
     earlier: frozenset[tuple[str, str]] = frozenset()  # The same speech, as an earlier hearing cut it: id and words.
     sources: frozenset[str] = frozenset()  # File names made of the words.
+    groups: frozenset[str] = frozenset()  # The lists that they named, by `group_key`.
 
     @classmethod
     def of(cls, ledger: Ledger, ids: Collection[str]) -> "Secret":
@@ -46,11 +48,15 @@ class Secret:
         return cls(
             frozenset({line.id for line in targets} | own),
             frozenset(words),
-            frozenset(
-                one.item for _, one in events if one.spans[1:] and any(span.utterance in ids for span in one.spans)
-            ),
+            frozenset(one.item for _, one in events if one.change is not Change.MENTIONED and _quotes(one, ids)) - own,
             frozenset(earlier),
             frozenset([ledger.source] if names.gives_away(ledger.source, words) else []),
+            frozenset(
+                group_key(event.names_group.words_in(line.text))
+                for line in versions
+                for event in line.events
+                if line.id in ids and event.names_group
+            ),
         )
 
     def __or__(self, other: "Secret") -> "Secret":
@@ -66,7 +72,7 @@ class Secret:
         if owner_id in self.ids or (owner_id, text) in self.earlier:
             return BLANKED
         for sentence in sorted(self.words, key=len, reverse=True) if owner_id in self.leaning else []:
-            text = text.replace(f"{sentence} ", f"{BLANKED} ", 1)
+            text = text.replace(f"{sentence} ", f"{BLANKED} ", 1).replace(f" {sentence}", f" {BLANKED}", 1)
         return text
 
     def scrub(self, name: str, ledger_of: LedgerOf, text: str) -> str:
@@ -110,18 +116,28 @@ class Secret:
         file = StateFile(text)
         kept = ((row, self.keeps(row.id, row.text)) for row in file.rows)
         sources = {
-            row.start: listing.reworded(file.source(row), escape(words)) for row, words in kept if words != row.text
+            row.start: listing.reworded(file.source(row), listing.as_text(words))
+            for row, words in kept
+            if words != row.text
         }
-        return listing.replace_rows(file, sources)
+        file = StateFile(listing.replace_rows(file, sources))
+        lines, in_use = list(file.lines), {row.group for row in file.rows if row.id not in self.ids}
+        for heading in file.headings:
+            if group_key(heading.text) in self.groups and heading.text not in in_use:
+                lines[heading.start] = lines[heading.start].replace(escape(heading.text), BLANKED)
+        return file.bom + "".join(lines)
 
     def _transcript(self, text: str) -> str:
-        rows, owner_id = [], ""
+        rows, owner_id, utterance = [], "", ""
         for row in transcript.whole_rows(text):
             line = transcript.unwrapped(row)
             indent, ending = row[: len(row) - len(row.lstrip())], row[len(row.rstrip()) :]
             match = transcript.ROW.fullmatch(line) or transcript.ASIDE.fullmatch(line)
             if match and match.groupdict().get("kind") != "warning":
                 owner_id = match.groupdict().get("id", owner_id)
+                utterance = utterance if match.groupdict().get("what", "item") == "item" else owner_id
+                if owner_id in self.ids or (indent and utterance in self.ids):
+                    row = _DUE.sub(BLANKED, row)
                 words = unescape(match["words"] or "")
                 if words and (kept := self.keeps(owner_id, words)) != words:
                     row = indent + line[: match.start("words")] + escape(kept) + ending
@@ -129,3 +145,7 @@ class Secret:
                 row = f"source: {json.dumps(names.neutral(source), ensure_ascii=False)}{ending}"
             rows.append(row)
         return "".join(rows)
+
+
+def _quotes(event: Event, utterances: Collection[str]) -> bool:
+    return any(span.utterance in utterances for span in event.spans)

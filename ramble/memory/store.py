@@ -144,7 +144,7 @@ class Memory:
         if upgraded and self.index.clock() < 0:
             logging.getLogger(__name__).warning(_UPGRADED, self.root)
         file = StateFile(saved.on_disk)
-        whole = file.stamp and file.unticked == {item.id: item.text for item in draft.items.live}
+        whole = file.stamp and file.unticked == listing.shown(draft.items)
         if upgraded or saved.copies or not whole or self.index.having("pending"):
             self._store(draft, saved, also=[scaffold.SETTINGS] if upgraded else [])
 

@@ -9,9 +9,18 @@ from itertools import accumulate
 from ramble.errors import RambleError
 from ramble.memory import format_1
 from ramble.memory.events import Change, Event, Span
-from ramble.memory.fields import ID, read_fields, read_time, write_fields
+from ramble.memory.fields import ID, read_due, read_fields, read_time, write_due, write_fields
 from ramble.memory.files import lines_of, plain_lines
-from ramble.memory.ledger import Action, Ledger, Line, LineRoute, Revision, fingerprint_facts, read_fingerprint
+from ramble.memory.ledger import (
+    Action,
+    Ledger,
+    Line,
+    LineRoute,
+    Revision,
+    Suggested,
+    fingerprint_facts,
+    read_fingerprint,
+)
 from ramble.text import escape, one_line, unescape
 
 NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-(?P<hash>[0-9a-f]{8})\.md")
@@ -25,8 +34,12 @@ _FACT = re.compile(r"\w+:(?:\s*$| [\"'])")
 _REST_OF_FACT = re.compile(r"[ \t]+\S")
 _TIMES = re.compile(r"(\d+):([\d.]+)-(\d+):([\d.]+)")
 _SPAN = re.compile(rf"({ID})(?::(\d+)-(\d+))?")
-_QUOTING = (Change.OPENED, Change.MENTIONED)  # Under an utterance, these take all its words unless they say otherwise.
-_TYPED = (Change.OPENED, Change.REWORDED)  # These may hold words, which the owner wrote.
+_QUOTING = (
+    Change.OPENED,
+    Change.MENTIONED,
+    Change.MOVED,
+)  # Under an utterance, these take all its words unless they say otherwise.
+_TYPED = (Change.OPENED, Change.REWORDED, Change.GROUPED)  # These may hold words, which the owner wrote.
 
 
 class DamagedTranscript(RambleError):
@@ -66,20 +79,28 @@ def _write_line(line: Line, n: int) -> str:
         f"{round(time * 100) // 6000}:{round(time * 100) % 6000 / 100:05.2f}" for time in (line.start_s, line.end_s)
     )
     fields = {key: getattr(line, key) for key in ("by", "confidence", "doubtful")}
+    fields["suggests"] = line.suggests and ":".join(filter(None, line.suggests))
     heard = f"\n  - heard | {escape(line.heard)}" if line.heard else ""
     events = "".join(f"\n  {_write_event(event, n, line.id)}" for event in line.events)
     return f"- `{line.id}` {span} {line.route}{write_fields(fields)}{_words(line.text)}{heard}{events}"
 
 
 def _write_event(event: Event, n: int, utterance: str = "") -> str:
-    spans = ",".join(one.utterance + ("" if one.end is None else f":{one.start}-{one.end}") for one in event.spans)
+    spans = ",".join(map(_write_span, event.spans))
     fields = {
         "words": None if spans in ("", utterance) else spans,
+        "due": write_due(event.due),
+        "group": event.names_group and _write_span(event.names_group),
+        "dropped": event.dropped,
         "at": event.at,
         "n": None if event.n == n else event.n,
     }
     typed = event.text if event.change in _TYPED and not event.spans else ""
     return f"- `{event.item}` item {event.change}{write_fields(fields)}{_words(typed)}"
+
+
+def _write_span(span: Span) -> str:
+    return span.utterance if span.end is None else f"{span.utterance}:{span.start}-{span.end}"
 
 
 def _words(text: str) -> str:
@@ -210,13 +231,24 @@ def _read_line(row: re.Match[str], fields: Mapping[str, str], words: str) -> Lin
         text=words,
         confidence=float(fields["confidence"]) if "confidence" in fields else None,
         doubtful="doubtful" in fields,
+        suggests=Suggested(*fields["suggests"].split(":")[:2]) if "suggests" in fields else None,
     )
 
 
 def _read_event(row: re.Match[str], fields: Mapping[str, str], words: str, n: int) -> Event:
-    spans = (
-        Span(utterance, int(start or 0), int(end) if end else None)
-        for utterance, start, end in _SPAN.findall(fields.get("words", ""))
+    return Event(
+        Change(row["kind"]),
+        row["id"],
+        _read_spans(fields.get("words", "")),
+        words,
+        at=read_time(fields["at"]) if "at" in fields else None,
+        n=int(fields.get("n", n)),
+        due=read_due(fields.get("due", "")),
+        names_group=next(iter(_read_spans(fields.get("group", ""))), None),
+        dropped="dropped" in fields,
     )
-    at = read_time(fields["at"]) if "at" in fields else None
-    return Event(Change(row["kind"]), row["id"], (*spans,), words, at, int(fields.get("n", n)))
+
+
+def _read_spans(text: str) -> tuple[Span, ...]:
+    found = _SPAN.findall(text)
+    return tuple(Span(utterance, int(start or 0), int(end) if end else None) for utterance, start, end in found)

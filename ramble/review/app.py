@@ -30,6 +30,8 @@ class Review(App[None]):
     #notice { min-height: 1; padding: 0 1; color: $text-accent; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "answer('yes')", "yes"),
+        Binding("n", "answer('no')", "no"),
         Binding("enter", "agree", "agree", priority=True, key_display="⏎"),
         Binding("j", "route('journal')", "journal"),
         Binding("s", "route('state')", "state"),
@@ -66,8 +68,11 @@ class Review(App[None]):
 
     def on_data_table_row_highlighted(self) -> None:
         self._describe()
+        self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "answer":
+            return isinstance(one := self.current, Decision) and bool(one.question)
         return action not in (("agree", "route", "hear") if self._on_stale else ("settle",))
 
     @property
@@ -77,6 +82,10 @@ class Review(App[None]):
     def action_agree(self) -> None:
         if isinstance(one := self.current, Decision):
             self._rule(one, lambda: self._audit.agree(one))
+
+    def action_answer(self, ruling: str) -> None:
+        if isinstance(one := self.current, Decision):
+            self._rule(one, lambda: self._audit.answer(one, ruling))
 
     def action_route(self, route: str) -> None:
         if isinstance(one := self.current, Decision):
@@ -139,7 +148,7 @@ class Review(App[None]):
         heading = (
             ("Quiet for a while", "Still live for you? What you drop stays in the journal.")
             if stale
-            else (f"Said since {since}", "Discards and doubts first. Stop whenever you like.")
+            else (f"Said since {since}", "Questions and doubts first. Stop whenever you like.")
         )
         self.query_one("#heading", Static).update(Text.assemble((heading[0], "bold"), "  ", (heading[1], "dim")))
         self._tell("")
@@ -175,7 +184,7 @@ def _cells(one: Decision | Stale) -> dict[str, Text]:
         cells = _day(one.item.last_mentioned), _SETTLED.get(one.ruling, ""), one.item.text
         return dict(zip(_STALE_COLUMNS, map(Text, cells), strict=True))
     line = one.line
-    ruling = f"→ {one.ruling}" if one.ruling in _COLOURS else one.ruling
+    ruling = f"→ {one.ruling}" if one.ruling in _COLOURS else one.ruling or ("y or n?" if one.question else "")
     return {
         "route": Text(line.route, _COLOURS[line.route]),
         "sure": Text("" if line.confidence is None else f"{line.confidence:.0%}", "dim", justify="right"),
@@ -198,6 +207,7 @@ def _in_context(one: Decision, closed: str) -> Text:
     return Text.assemble(
         (one_line(" · ".join(facts)), "dim"),
         (f"\nIt closed (j reopens): {closed}" if closed else "", _COLOURS["state"]),
+        (f"\n{one.question}" if one.question else "", _COLOURS["state"]),
         "\n",
         *((f"{other.text[-120:]} ", "dim") for other in said[:place][-1:]),
         (_words(one), "bold"),

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from ramble.errors import RambleError
+from ramble.filing import effects
 from ramble.filing.sitting import is_take
 from ramble.memory import Item, Items, Ledger, Line, Memory, corrections
 from ramble.memory.ledger import OWNER, Action, LineRoute
+from ramble.memory.suggestions import unanswered
 
 UNSURE = 0.7
 RESTING_OFFERED = 5
@@ -18,7 +20,8 @@ AGREED = "agreed"
 class Decision:
     ledger: Ledger
     line: Line
-    ruling: str = ""  # AGREED, or the route that the owner chose in this sitting.
+    question: str = ""  # If it has a suggestion.
+    ruling: str = ""  # AGREED, "yes", "no", or the route that the owner chose in this sitting.
 
 
 @dataclass(eq=False)
@@ -55,7 +58,9 @@ class Audit:
         self.since = since
         found = [Decision(one, line) for one in memory.ledgers(since) for line in one.utterances if line.by != OWNER]
         found += [Decision(one, _whole(one)) for one in memory.ledgers(since) if is_take(one.source) and not one.lines]
-        self.decisions = sorted(found, key=_urgency)
+        asking = [Decision(one.ledger, one.line, one.question) for one in unanswered(memory, memory.state())]
+        asked = {one.line.id for one in asking}
+        self.decisions = asking + sorted((one for one in found if one.line.id not in asked), key=_urgency)
         self._stale: dict[str, Stale] = {}
         self._rulings: list[_Ruling] = []
 
@@ -82,7 +87,10 @@ class Audit:
 
     def route(self, decision: Decision, route: str) -> None:
         """That route and nothing more: an item that it closed is open again."""
-        self._rule(decision, route, lambda: corrections.fix(self.memory, decision.line.id, LineRoute(route)))
+        self._rule(decision, route, lambda: effects.fix(self.memory, decision.line.id, LineRoute(route)))
+
+    def answer(self, decision: Decision, ruling: str) -> None:
+        self._rule(decision, ruling, lambda: effects.answer(self.memory, decision.line.id, ruling == "yes"))
 
     def settle(self, stale: Stale, ruling: str) -> None:
         if stale.ruling not in ("", ruling):

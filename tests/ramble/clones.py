@@ -11,12 +11,14 @@ from functools import cache
 from pathlib import Path
 
 from capture import Fingerprint
+from ramble.filing import effects
 from ramble.memory import Change, Event, Ledger, Line, Memory, Span, corrections, journal, lookup
 from ramble.memory.check import check
 from ramble.memory.fields import make_id
 from ramble.memory.forget import forget
 from ramble.memory.ledger import KEPT, fingerprint_facts, path_for
 from ramble.memory.sync import Synced, sync
+from route import Decision, Route
 from tests.ramble.harness import Owner
 
 DAY = "journal/2026-03-14.md"
@@ -63,6 +65,15 @@ class Clone(Owner):
             if waiting:
                 return draft.revise(ledger, "heard", [replace(line, route="waiting", events=()) for line in lines])
             return draft.revise(ledger, "filed", lines, rest=True)
+
+    def decide(self, name: str, text: str, at="2026-03-14 09:00", **decision) -> Line:
+        """Files one sentence as a router has decided it."""
+        time, content = datetime.fromisoformat(at).astimezone(), fingerprint(name)
+        ledger = Ledger(path_for(time, content.digest), "audio", f"{name}.m4a", content, time, "mtime")
+        decision = Decision(**{"route": Route.STATE, "by": "embedded"} | decision)
+        with self.memory.writing() as draft:
+            line = effects.decided(heard(ledger, [text])[0], decision, None)
+            return draft.revise(ledger, "filed", [line], rest=True).utterances[0]
 
     def go_on(self, name, *sentences, size=2000, model=0.0) -> None:
         """A longer copy of a recording arrives."""

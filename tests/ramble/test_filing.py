@@ -21,6 +21,8 @@ def test_a_memo_goes_to_discard_journal_and_state(owner):
             "id": errand["id"],
             "text": "I need to call the dentist.",
             "since": errand["recorded_at"],
+            "due": None,
+            "group": None,
             "pinned": False,
             "resting": False,
         }

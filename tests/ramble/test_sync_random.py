@@ -2,13 +2,16 @@
 
 import os
 import random
+from datetime import date, datetime
 
 import pytest
 
+from ramble.filing import effects
 from ramble.memory import corrections
 from ramble.memory.close import close
 from ramble.memory.ledger import ROUTES
 from ramble.memory.state import StateFile
+from route import Piece, Route, Suggestion, Suggests
 from tests.ramble.clones import WALK, two_machines
 
 SEEDS, STEPS = range(*map(int, os.environ.get("SEEDS", "0 3").split())), 30
@@ -29,7 +32,8 @@ class Story:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.said, self.closed, self.forgotten, self.written = set(WALK), set(), set(), set()
-        self.corrected = {}
+        self.corrected, self.pieces = {}, {}
+        self.asides = set()  # Sentences about other items, which no correction makes items of.
         self.copies = {}  # By clone: every state.md that ramble has written there.
 
     def step(self, clone, number: int) -> None:
@@ -37,9 +41,9 @@ class Story:
         items = clone.memory.state()
         shown = [item for item in items.live if item.since and item.id in StateFile(clone.read("state.md")).unticked]
         line, item = (self.random.choice(some) if some else None for some in (lines, shown))
-        actions = ["file"] * 4 + ["sync"] * 3 + ["write", "close", "old", "old", "conflict", "empty", "undo"]
+        actions = ["file"] * 4 + ["sync"] * 3 + ["write", "close", "old", "old", "conflict", "empty", "undo", "shop"]
         actions += ["fix", "fix", "forget"] if line else []
-        actions += ["done", "tick", "delete", "pin", "keep", "reword"] if item else []
+        actions += ["done", "tick", "delete", "pin", "keep", "reword", "move", "date", "ask"] if item else []
         action = self.random.choice(actions)
         print(clone.repo.name, action, line and line.text, item and item.text)
         if action == "file":
@@ -54,8 +58,12 @@ class Story:
             clone.write("state.md", clone.read("state.md") + f"- [ ] Handwritten {number}.\n")
         elif action in ("old", "conflict", "empty"):
             self.save_an_old_copy(clone, action)
+        elif action == "shop":
+            self.shop(clone, number)
         elif action == "undo":
             self.do_and_undo(clone, number)
+        elif action == "fix" and line.text in {*self.asides, *self.pieces}:
+            clone.fix(line.text, "journal") if line.text in self.pieces else None
         elif action == "fix":
             self.corrected[line.text] = self.random.choice(ROUTES)
             clone.fix(line.text, self.corrected[line.text])
@@ -73,6 +81,13 @@ class Story:
             at = f"2026-03-{self.random.choice([14, 15])} 0{number}:00"
             clone.file(str(number), *sentences(number), at=at, model=self.random.choice([0, 0.2]))
 
+    def shop(self, clone, number: int) -> None:
+        """One sentence that is two items, with a date and a group."""
+        self.said.add(text := f"Buy {number}x and {number}y for the shop list.")
+        self.pieces[text] = {f"Buy {number}x", f"Buy {number}y"}
+        pieces = Piece(((0, 2),), date(2026, 3, 20), (6, 8)), Piece(((0, 1), (3, 4)), None, (6, 8))
+        clone.decide(f"shop {number}", text, pieces=pieces)
+
     def handle(self, clone, action: str, item, number: int) -> None:
         row = clone.row(item.id)
         if action in ("done", "tick", "delete"):
@@ -81,6 +96,20 @@ class Story:
             clone.done(item.id) if action == "done" else clone.edit("state.md", row, ticked)
         elif action == "reword":
             clone.edit("state.md", row, row.replace(" <!--", f" ({number}) <!--"))
+        elif action == "move":
+            self.said.add(text := f"({number}) Now it is at four.")
+            self.asides.add(text)
+            clone.decide(f"move {number}", text, moves=item.id, due=datetime(2026, 3, 21, 16))
+        elif action == "date":
+            clone.edit("state.md", row, row.partition("-->")[0] + f"--> 📅 2026-04-{number + 1:02}\n")
+        elif action == "ask":
+            self.said.add(text := f"Perhaps {number} is done.")
+            self.asides.add(text)
+            line = clone.decide(
+                f"ask {number}", text, route=Route.JOURNAL, suggests=Suggestion(Suggests.CLOSE, item.id)
+            )
+            effects.answer(clone.memory, line.id, yes := self.random.random() < 0.5)
+            self.closed |= {spoken(item.text)} if yes else set()
         elif action == "pin":
             corrections.pin(clone.memory, item.id, not item.pinned)
         else:
@@ -108,13 +137,15 @@ class Story:
         memory = clone.memory
         said = [text for _, text in clone.utterances()]
         assert len(said) == len(set(said))
-        tasks = {text for route, text in clone.utterances() if route == "state"}
+        tasks = {text for route, text in clone.utterances() if route == "state"} - self.asides
+        tasks = {piece for text in tasks for piece in self.pieces.get(text, [text])}
         items = memory.state()
         live = [spoken(item.text) for item in [*items.live, *items.resting()] if item.since]
         assert len(live) == len(set(live)) and tasks.issuperset(live)
         assert tasks - self.closed <= set(live)
         files = b"".join(clone.committed().values()).decode()
-        assert not [words for words in self.forgotten - set(said) if words in files]
+        gone = [words for text in self.forgotten - set(said) for words in (text, *self.pieces.get(text, ()))]
+        assert not [words for words in gone if words in files]
 
 
 def open_items(clone) -> list[str]:

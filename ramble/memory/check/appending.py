@@ -67,7 +67,7 @@ class _Merge:
 
 
 def _was_blanked(line: str, new: str) -> bool:
-    label = journal.MARK.search(line) or re.match(r"- `\w+`|  - heard", line)
+    label = journal.MARK.search(line) or re.match(r" *- `\w+`|  - heard", line)
     return bool(label and any(label[0] in row and BLANKED in row for row in plain_lines(new)))
 
 

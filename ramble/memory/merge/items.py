@@ -15,6 +15,8 @@ def carried_over(old: Item, new: Item) -> Iterator[Event]:
         return
     if old.reworded and not new.reworded and not new.partly_forgotten:
         yield Event(Change.REWORDED, new.id, text=old.text)
+    if old.due and old.due != new.due and not (new.moved or old.partly_forgotten):
+        yield Event(Change.DATED, new.id, due=old.due)
     if old.pinned and not new.pinned:
         yield Event(Change.PINNED, new.id)
     if old.mentioned and new.last_mentioned and old.mentioned > new.last_mentioned:
@@ -31,7 +33,7 @@ def not_for_good(news: Iterable[Revision], other_side: Items) -> Iterator[Event]
 
 def rewordings(base: StateFile, sides: Sequence[Items], merged: Items) -> Iterator[tuple[Item, Event]]:
     """The items that one side reworded while the other closed or reworded them. A wording that lost becomes a task."""
-    for item_id, was in base.unticked.items():
+    for item_id, (was, _) in base.unticked.items():
         item, versions = merged.get(item_id), [side.get(item_id) for side in sides]
         reworded = [one for one in versions if one.reworded and one.text != was and not item.partly_forgotten]
         if item.status is Status.CLOSED and any(one.is_open for one in reworded):
@@ -56,7 +58,7 @@ def said_on_both(filed: Sequence[Sequence[Ledger]], merged: Items) -> Iterator[t
 
 def _opened(ledger: Ledger, items: Items) -> list[Item]:
     opened = (items.get(item_id) for line in ledger.utterances for item_id in line.opens)
-    return [item for item in opened if item.status is Status.LIVE and not item.mentioned]
+    return [item for item in opened if item.status is Status.LIVE and not (item.mentioned or item.due)]
 
 
 def _repeating(line: Line, earlier: Mapping[str, str]) -> Line:

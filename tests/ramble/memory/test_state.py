@@ -52,7 +52,7 @@ def closed(item_id):
 @given(words.map(one_line).filter(bool))
 def test_any_words_make_exactly_one_row_with_those_words(items_of, text):
     file = StateFile(bring_into_line("", items_of(opened(A, text))))
-    assert file.unticked == {A: text} and len(file.rows) == 1 and file.is_as_stamped
+    assert file.unticked == {A: (text, None)} and len(file.rows) == 1 and file.is_as_stamped
 
 
 @given(st.lists(st.sampled_from(HANDWRITING)), st.lists(st.sampled_from(HANDWRITING)), st.sampled_from(["\n", "\r\n"]))
@@ -82,7 +82,7 @@ def test_a_done_or_cancelled_mark_is_a_tick_and_can_be_taken_off(items_of, row):
     assert [(one.text, one.ticked) for one in StateFile(text).rows] == [("Task", True)]
     assert bring_into_line(text, items_of(opened(A), closed(A))).startswith(text)
     again = StateFile(bring_into_line(text, items_of(opened(A))))
-    assert again.unticked == {A: "Task"} and len(again.rows) == 1
+    assert again.unticked == {A: ("Task", None)} and len(again.rows) == 1
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_done_or_cancelled_mark_is_a_tick_and_can_be_taken_off(items_of, row):
 )
 def test_any_other_mark_or_place_leaves_an_item_live_and_its_row_alone(items_of, row):
     text = row.format(f"<!-- id={A} -->") + "\n"
-    assert StateFile(text).unticked == {A: "Task"}
+    assert StateFile(text).unticked == {A: ("Task", None)}
     assert without_stamp(bring_into_line(text, items_of(opened(A)))) == text
 
 
@@ -113,7 +113,7 @@ def test_any_other_mark_or_place_leaves_an_item_live_and_its_row_alone(items_of,
 def test_a_handwritten_task_is_live_and_closing_ticks_it(items_of, line):
     rest = "\n- [a link](x)\n- [1] A book\n- not a task\n\n```\n- [ ] an example\n```\n<!--\n- [ ] hidden\n-->\n"
     oil = handwritten_id("Oil")
-    assert StateFile(line + rest).unticked == {oil: "Oil"}
+    assert StateFile(line + rest).unticked == {oil: ("Oil", None)}
     text = bring_into_line(line + rest, items_of(Event(Change.OPENED, oil, text="Oil"), closed(oil)))
     assert without_stamp(text) == line.replace("[ ]", "[]").replace("[]", "[x]") + rest
 
