@@ -27,6 +27,8 @@ def draft_memo(draft: Draft, at: datetime, sentences: Sequence[Sentence], kind: 
         line_id = make_id(digest, number)
         if closes := fields.pop("closes", None):
             fields["events"] = (Event(Change.CLOSED, closes),)
+        elif repeats := fields.pop("repeats", None):
+            fields["events"] = (Event(Change.MENTIONED, repeats, (Span(line_id),)),)
         elif fields["route"] == "state":
             fields["events"] = (Event(Change.OPENED, line_id, (Span(line_id),)),)
         lines.append(Line(line_id, *span, text=text, **fields))

@@ -9,7 +9,7 @@ from ramble.memory import listing
 from ramble.memory.events import Change, Event, Item, Status
 from ramble.memory.fields import read_time
 from ramble.memory.items import Items
-from ramble.memory.state import Row, Shown, StateFile, group_key
+from ramble.memory.state import COMMENT, Row, Shown, StateFile, group_key, handwritten_id
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,14 @@ def changes(saved: StateFile, origin: Origin | None, items: Items, now: datetime
             yield Event(Change.CLOSED if item.since else Change.WITHDRAWN, item_id)
 
 
+def other_wordings(saved: StateFile, origin: Origin | None, items: Items) -> Iterator[Event]:
+    """Where a conflict copy rewords what was reworded here too, the wording that it replaces becomes a task."""
+    for item_id, (was, _) in origin.unticked.items() if origin else ():
+        item, row = items.get(item_id), saved.tasks.get(item_id)
+        if row and item.is_open and item.reworded and len({was, row.text, item.text}) == 3:
+            yield Event(Change.OPENED, handwritten_id(item.text), text=item.text)
+
+
 def with_lost_ids(text: str, items: Items) -> str:
     """Some editors drop comments, and a file may be cut off in mid-row. Such a row is still the item that it was."""
     file = StateFile(text)
@@ -45,6 +53,8 @@ def with_lost_ids(text: str, items: Items) -> str:
     for row in file.rows if absent else ():
         source, words = file.source(row), row.text.partition(" <!")[0].removesuffix(" <")
         cut_off = not file.stamp and not source.endswith(("\n", "\r"))
+        if row.ticked and (file.stamp or COMMENT.search(text)):
+            continue  # It is a task of the owner's, done long ago, that has the same words.
         if row.handwritten and row.text in absent:
             sources[row.start] = listing.with_id(source, absent.pop(row.text))
         elif row.handwritten and cut_off and any(whole.startswith(words) for whole in absent):
@@ -57,8 +67,10 @@ def _ticked(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:
     if item.is_open and not was_ticked:
         yield from _reworded(row, item, origin)
         yield Event(Change.CLOSED, row.id)
-    elif item.status is Status.CLOSED:
+    elif item.status is Status.CLOSED and item.text:
         yield from _reworded(row, item, origin)
+    elif item.status is Status.CLOSED and row.handwritten:  # Format 1 recorded that it was closed, and no more.
+        yield Event(Change.OPENED, row.id, text=row.text)
 
 
 def _unticked(row: Row, item: Item, origin: Origin | None, now: datetime) -> Iterator[Event]:
@@ -71,7 +83,7 @@ def _unticked(row: Row, item: Item, origin: Origin | None, now: datetime) -> Ite
     if not item.is_open and _was_put_back(row, item, origin):
         if item.status is Status.WITHDRAWN or not item.text:
             yield Event(Change.OPENED, row.id, text=row.text, at=_time(row, "since"))
-        if item.status is Status.CLOSED or not row.handwritten:
+        if not row.handwritten or (item.ending and item.ending.change is not Change.WITHDRAWN):
             yield Event(Change.REOPENED, row.id)
     if item.text or (origin and row.id in origin.unticked):
         yield from _reworded(row, item, origin)
@@ -102,7 +114,8 @@ def _redated(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:
     if row.due == item.due or (item.status is Status.UNKNOWN and not (row.handwritten or "since" in row.fields)):
         return
     if origin and row.id in origin.unticked:
-        changed = row.due != origin.unticked[row.id].due
+        was = origin.unticked[row.id]
+        changed = row.due != was.due and (was.text == item.text or not item.partly_forgotten)
     else:  # A copy of unknown age may only be from before the item was moved.
         changed = row.due is not None and row.text not in item.wordings and not item.partly_forgotten
     if changed:

@@ -1,7 +1,7 @@
 """Saved copies of state.md, which may be old: finding the version that each came from, and making one file of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -9,24 +9,21 @@ from ramble.memory import by_hand, listing
 from ramble.memory.by_hand import Origin
 from ramble.memory.draft import Draft, now
 from ramble.memory.events import ENDINGS, Change, Event
-from ramble.memory.git import Git, GitError
+from ramble.memory.git import TRAILER, Git, GitError
 from ramble.memory.items import Items
-from ramble.memory.ledger import Action, new_note
+from ramble.memory.ledger import BLANKED, Action, new_note
 from ramble.memory.merge.text import merge_lines, plain, styled
 from ramble.memory.state import ANCHOR, COMMENT, STAMP, STATE, Stamp, StateFile, checksum
 
+_RECENT = 100  # Commits of state.md.
 _CONFLICT_COPY = re.compile(r"state\W.*conflict.*\.md", re.IGNORECASE)
-_NUMBERED_COPY = re.compile(r"state \(?\d\)?\.md")  # As iCloud and Google Drive name theirs.
 
 
 def conflict_copies(root: Path) -> list[str]:
     """The files in which a sync tool has put another device's version."""
-    return sorted(
-        path.name
-        for path in root.glob("state?*.md")
-        if _CONFLICT_COPY.fullmatch(path.name)
-        or (_NUMBERED_COPY.fullmatch(path.name) and STAMP.search(path.read_text(errors="replace")))
-    )
+    named = (path for path in root.glob("state?*.md") if _CONFLICT_COPY.fullmatch(path.name))
+    texts = {path.name: path.read_text(errors="replace") for path in named}
+    return sorted(name for name, text in texts.items() if ANCHOR in text or STAMP.search(text) or COMMENT.search(text))
 
 
 class Versions:
@@ -37,7 +34,12 @@ class Versions:
 
     @cached_property
     def latest(self) -> StateFile:
-        return self._read([self._commit])[0]
+        """What ramble last wrote, with any edits committed to it. An old copy committed since is passed over."""
+        shape = f"--format=%H %(trailers:key={TRAILER},valueonly,separator=%x20)"
+        log = (self._git.ask("log", f"-{_RECENT}", shape, self._commit, "--", STATE) or self._commit).split("\n")
+        own = next((number for number, row in enumerate(log) if row.split()[1:]), 0)
+        files = self._read([row.split()[0] for row in log[: own + 1]])
+        return next(file for file in files if file.stamp == files[-1].stamp)
 
     def stamped(self, stamp: Stamp, first: bool) -> StateFile | None:
         """A version with the tasks that the stamp names; the `first`, if the text around them matters too."""
@@ -45,7 +47,9 @@ class Versions:
             return self.latest
         search = ("log", "--format=%H", "--reverse", "--full-history", "-m", "--no-patch", f"-S{stamp}")
         commits = (self._git.ask(*search, self._commit, "--", STATE) or "").split()
-        return next((file for file in self._read(commits) if file.stamp == stamp and file.is_as_stamped), None)
+        found = (file for file in self._read(commits) if file.stamp == stamp)
+        # One that `forget` has been through no longer fits its checksum.
+        return next((file for file in found if file.is_as_stamped or BLANKED in file.text), None)
 
     def _read(self, commits: Sequence[str]) -> list[StateFile]:
         try:
@@ -93,7 +97,7 @@ def _with_copies(draft: Draft, text: str, others: Sequence[str], versions: Versi
     for other in filter(str.strip, others):
         file = StateFile(by_hand.with_lost_ids(other, draft.items))
         origin, first_written = _origin(file, draft.items, versions, need_text=True)
-        _record(draft, file, origin)
+        _record(draft, file, origin, by_hand.other_wordings(file, origin, draft.items))
         text = merge(first_written.text if first_written else "", text, file.text, draft.items)[0]
     regrouped = list(by_hand.regrouped(StateFile(text), draft.items))
     for event in (event for event, moved in regrouped if not moved):
@@ -131,8 +135,8 @@ def _origin(
     return Origin(known.unticked, ticked, file.stamp.last_ending), first_written
 
 
-def _record(draft: Draft, file: StateFile, origin: Origin | None) -> None:
-    if events := list(by_hand.changes(file, origin, draft.items, now())):
+def _record(draft: Draft, file: StateFile, origin: Origin | None, also: Iterable[Event] = ()) -> None:
+    if events := [*by_hand.changes(file, origin, draft.items, now()), *also]:
         draft.revise(new_note(Action.EDITS), Action.EDITS, events=events)
 
 

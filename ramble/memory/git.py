@@ -219,6 +219,10 @@ class Git:
             files.changes = {row[3:]: row[:2] for row in rows}
         return files.changes
 
+    def has(self, name: str) -> bool:
+        """Whether the last commit holds this file."""
+        return self.ask("cat-file", "-e", f"HEAD:{name}") is not None
+
     def on_disk(self, name: str) -> str:
         """A file as `read` would give it, whatever its encoding. A missing one is empty."""
         path = self.root / name

@@ -201,9 +201,10 @@ class Index:
         return self._steps(f"action = ?{noted}", Action.CLOSE, most=most)
 
     def last_made(self, machine: str, but: Collection[str]) -> Step | None:
-        """The last revision that stands, of those that this machine made or that do not say."""
-        condition = f"machine IN (?, '') AND NOT undone AND +action NOT IN ({', '.join('?' * len(but))})"
-        return next(iter(self._steps(condition, machine, *but, most=1)), None)
+        """This machine's last revision that stands. One of format 1 counts, until another machine has written."""
+        standing = f"NOT undone AND +action NOT IN ({', '.join('?' * len(but))})"
+        own = self._steps(f"machine = ? AND {standing}", machine, *but, most=1)
+        return next(iter(own or [step for step in self._steps(standing, *but, most=1) if not step.machine]), None)
 
     def _steps(self, condition: str, *values: object, most: int = -1) -> list[Step]:
         """The revisions that meet an SQL condition, the last made first."""

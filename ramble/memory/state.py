@@ -117,10 +117,10 @@ class StateFile:
 
     @cached_property
     def tasks(self) -> dict[str, Row]:
-        """One row for each id. Words that stand twice by hand, once ticked, are still to do."""
+        """One row for each id. A tick on either copy of a row counts, but words typed again are to do again."""
         tasks: dict[str, Row] = {}
         for row in self.rows:
-            if row.id not in tasks or (row.handwritten and tasks[row.id].ticked):
+            if row.id not in tasks or (tasks[row.id].ticked if row.handwritten else row.ticked):
                 tasks[row.id] = row
         return tasks
 

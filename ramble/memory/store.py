@@ -143,8 +143,10 @@ class Memory:
         upgraded = scaffold.upgrade(self.files)
         if upgraded and self.index.clock() < 0:
             logging.getLogger(__name__).warning(_UPGRADED, self.root)
-        file = StateFile(saved.on_disk)
-        whole = file.stamp and file.unticked == listing.shown(draft.items)
+        in_line = listing.bring_into_line(saved.text, draft.items)
+        whole = StateFile(saved.on_disk).stamp and listing.without_stamp(saved.on_disk) == listing.without_stamp(
+            in_line
+        )
         if upgraded or saved.copies or not whole or self.index.having("pending"):
             self._store(draft, saved, also=[scaffold.SETTINGS] if upgraded else [])
 
@@ -163,7 +165,7 @@ class Memory:
                 own += scaffold.untouched(self.files)
             elif own and scaffold.format_of(settings) < scaffold.FORMAT:
                 own.append(scaffold.SETTINGS)
-            if present := sorted(name for name in {*paths, *own} if (self.root / name).exists()):
+            if present := sorted(name for name in {*paths, *own} if (self.root / name).exists() or self.git.has(name)):
                 self.git.commit(present, message, action)
             self.commit_failure = None
         except GitError as error:
@@ -209,6 +211,7 @@ class Memory:
         in_line = self.files.read(STATE) == text
         for name in saved.copies if in_line else ():
             (self.root / name).unlink(missing_ok=True)
+            also = [*also, name]
 
         for ledger, revision in steps:
             self.files.edit(ledger.path, partial(appended, addition=transcript.write_mark(revision)))

@@ -64,7 +64,7 @@ def test_a_format_in_quotes_is_not_taken_for_a_later_one(tmp_path):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "ramble.toml").write_text("format = 2\nnew_key = 1\n")
+    (tmp_path / "ramble.toml").write_text("format = 3\nnew_key = 1\n")
     with pytest.raises(RambleError, match="Upgrade ramble"):
         load(repo=tmp_path)
 

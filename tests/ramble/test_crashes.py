@@ -18,6 +18,7 @@ from ramble.errors import RambleError
 from ramble.memory import corrections
 from ramble.memory.check import check
 from ramble.memory.forget import forget
+from ramble.memory.listing import without_stamp
 from ramble.privacy import audio_copies
 from route import Decision, Route
 from scripts.crash_test import kill_at_random
@@ -93,7 +94,7 @@ def outcome(owner):
     assert owner.git("status", "--porcelain") == ""
     assert [str(finding) for finding in check(owner.memory)] == []
     journal = re.sub(r"<!-- entry.*", "", owner.journal())
-    return owner.utterances(), (owner.repo / "state.md").read_text(), journal
+    return owner.utterances(), without_stamp((owner.repo / "state.md").read_text()), journal
 
 
 @pytest.fixture

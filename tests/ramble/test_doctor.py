@@ -107,7 +107,8 @@ def test_a_microphone_fails_only_when_one_was_chosen():
 def test_a_microphone_is_proved_by_listening(program, home, no_microphone):
     program("pulseaudio")
     (no_microphone / "sounddevice.py").unlink()
-    code = "from ramble import config, doctor; print(*doctor.Doctor(config.load()).examine(['microphone']))"
+    code = "from ramble import config; from ramble.health import doctor; "
+    code += "print(*doctor.Doctor(config.load()).examine(['microphone']))"
     sentence = speak("Is this thing on?", pause_s=0)
     with VirtualMicrophone(home) as microphone:
         variables = os.environ | microphone.variables | {"RAMBLE_MICROPHONE": "pulse"}

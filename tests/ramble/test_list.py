@@ -12,6 +12,7 @@ from ramble.memory import corrections, draft, store
 from ramble.memory.check import check
 from ramble.memory.close import close
 from ramble.memory.merge import landing
+from ramble.memory.purge import purge
 from tests.ramble.clones import meet, two_machines
 
 TASKS = ("Call the vet!", "Pay the rent!", "Oil the gate!")
@@ -106,7 +107,7 @@ def test_unticking_or_pasting_back_reopens(box):
 
 @pytest.mark.parametrize(
     "name",
-    ["state.sync-conflict-20260315-081500-ABCDEFG.md", "state (phone's conflicted copy 2026-03-15).md", "state 2.md"],
+    ["state.sync-conflict-20260315-081500-ABCDEFG.md", "state (phone's conflicted copy 2026-03-15).md"],
 )
 @pytest.mark.parametrize("phone_wins", [True, False])
 def test_a_tick_on_an_offline_phone_and_the_boxs_new_tasks_both_hold(box, name, phone_wins):
@@ -121,18 +122,20 @@ def test_a_tick_on_an_offline_phone_and_the_boxs_new_tasks_both_hold(box, name, 
 
 
 def test_the_owners_own_copies_are_left_alone(box):
-    for name in ("state 2025.md", "state copy.md", "statement.md"):
+    for name in ("state 1.md", "state copy.md", "statement.md"):
         save(box, ticked(box.read("state.md"), VET), name)
+    save(box, "Notes on the news.\n", "state of the conflict.md")
     box.memory.recover()
-    assert len(list(box.repo.glob("state*.md"))) == 4 and box.live() == [*TASKS]
+    assert len(list(box.repo.glob("state*.md"))) == 5 and box.live() == [*TASKS]
 
 
 @pytest.mark.parametrize("name", ["state.md", "state.sync-conflict-20260315-081500-ABCDEFG.md"])
-def test_an_older_copy_does_not_bring_forgotten_words_back(box, name):
+@pytest.mark.parametrize("box_mark", ["[ ]", "[x]"])
+def test_an_older_copy_does_not_bring_forgotten_words_back(box, name, box_mark):
     box.file("later", "Ask about the biopsy!", at="2026-03-15 08:00")
     old = box.read("state.md")
     box.forget("biopsy")
-    save(box, old.replace("biopsy!", "biopsy today"), name)
+    save(box, old.replace("biopsy!", "biopsy today").replace("[ ] Ask", f"{box_mark} Ask"), name)
     assert settled(box) == [*TASKS]
     assert b"biopsy" not in b"".join(box.files().values())
     assert "biopsy today" not in box.git("log", "--all", "--patch")
@@ -155,6 +158,55 @@ def test_a_file_that_is_empty_cut_short_or_without_its_stamp_closes_nothing(box,
     save(box, damage(box.read("state.md")))
     assert sorted(settled(box)) == sorted(TASKS) and closed(box) == []
     assert {item.id for item in box.memory.state().live} == set(ids)
+
+
+def test_an_older_copy_is_still_understood_when_forget_has_rewritten_its_commit(box):
+    box.file("later", "Ask about the biopsy!", at="2026-03-15 08:00")
+    old = box.read("state.md")
+    box.forget("biopsy")
+    purge(box.memory)
+    save(box, without(old, "rent"))
+    assert settled(box) == [VET, GATE]
+
+
+@pytest.mark.parametrize("committed", [None, "older", "empty"])
+def test_what_was_written_by_hand_outlasts_an_older_copy(box, committed):
+    old = box.read("state.md")
+    save(box, old.replace("# State\n", "# State\n\nDoor code 4411.\n"))
+    box.done("vet")
+    box.write("state.md", old * (committed == "older")) if committed else save(box, ticked(old, VET))
+    assert settled(box) == [RENT, GATE] and "Door code 4411." in box.read("state.md")
+
+
+def test_a_conflict_copy_that_was_committed_is_taken_out_of_git_and_both_wordings_stay(box):
+    old = box.read("state.md")
+    box.edit("state.md", "the vet!", "Joe")
+    box.write("state.sync-conflict-20260315-081500-ABCDEFG.md", old.replace("the vet!", "Sam"))
+    box.sync()
+    assert sorted(settled(box)) == ["Call Joe", "Call Sam", GATE, RENT]
+
+
+def test_a_task_ticked_on_one_clone_and_deleted_on_the_other_can_be_typed_again(pair):
+    box, laptop = pair
+    box.write("state.md", box.read("state.md") + "- [ ] Milk\n")
+    meet(box, laptop)
+    box.done("milk")
+    laptop.edit("state.md", "- [ ] Milk\n", "")
+    meet(box, laptop)
+    save(box, without(box.read("state.md"), "Milk") + "- [ ] Milk\n")
+    assert settled(box) == [*TASKS, "Milk"]
+
+
+def test_an_old_tick_does_not_close_the_same_words_spoken_since(box):
+    save(box, old := box.read("state.md") + "- [x] Buy milk!\n")
+    box.file("later", "Buy milk!", at="2026-03-15 08:00")
+    save(box, old)
+    assert settled(box) == [*TASKS, "Buy milk!"]
+
+
+def test_a_tick_on_a_copy_of_the_row_counts(box):
+    save(box, box.read("state.md") + "\n## Done\n\n" + ticked(box.row("vet"), VET))
+    assert settled(box) == [RENT, GATE]
 
 
 def test_deleting_every_row_and_leaving_the_stamp_closes_them_all(box):

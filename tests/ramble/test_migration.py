@@ -110,3 +110,13 @@ def test_a_second_clones_format_1_filings_are_synced_afterwards(shared, tmp_path
     assert box.committed() == laptop.committed()
     close(box.memory)
     box.assert_sound()
+
+
+def test_what_a_format_1_clone_did_to_handwritten_tasks_holds(shared, tmp_path):
+    shared.write("state.md", shared.read("state.md") + "- [ ] Sweep\n- [ ] Dust\n- [ ] Mop\n")
+    shared.git("push", "--quiet", "origin", "main")
+    laptop = cloned(tmp_path, "laptop")
+    laptop.edit("state.md", "- [ ] Sweep\n- [ ] Dust\n- [ ] Mop\n", "- [x] Sweep\n- [ ] Mop the hall\n")
+    shared.sync()
+    laptop.sync()
+    assert [item.text for item in laptop.memory.state().live if not item.since] == ["Mop the hall"]

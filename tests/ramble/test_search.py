@@ -157,7 +157,7 @@ def test_each_standing_utterance_is_there_once_whatever_the_bookkeeping(owner, m
     memory.ceiling = 1
     file_memo(memory, "2026-03-16", ("Buy a smoker.", STATE))
     close(memory, "Stopped at the frames.")
-    assert "Moved here" in owner.journal() and "Handoff" in owner.journal()
+    assert "Resting" in owner.journal() and "Handoff" in owner.journal()
     standing = [BEES, "Biscuit, drop that sock!", DENTIST, "Buy a smoker.", "Stopped at the frames."]
     assert sorted(everything(owner)) == sorted(standing)
 

@@ -125,7 +125,7 @@ def test_a_push_that_is_refused_says_why(diverged, tmp_path):
 
 def test_a_newer_format_is_not_merged(diverged):
     box, laptop = diverged
-    box.write("ramble.toml", "format = 2\n")
+    box.write("ramble.toml", "format = 3\n")
     box.git("push", "--quiet", "origin", "main")
     with pytest.raises(RambleError, match="Upgrade ramble"):
         laptop.sync()

@@ -31,6 +31,13 @@ def not_for_good(news: Iterable[Revision], other_side: Items) -> Iterator[Event]
     return (Event(Change.REOPENED, one) for one in sorted(pruned) if other_side.get(one).status is Status.LIVE)
 
 
+def ended_in_format_1(base: StateFile, side: StateFile, merged: Items) -> Iterator[Event]:
+    """Format 1 kept no record of handwritten tasks, so only its files tell that one side has finished with one."""
+    for row in base.tasks.values() if not base.stamp else ():
+        if row.handwritten and not row.ticked and row.id not in side.unticked and merged.get(row.id).is_open:
+            yield Event(Change.CLOSED if row.id in side.tasks else Change.WITHDRAWN, row.id)
+
+
 def rewordings(base: StateFile, sides: Sequence[Items], merged: Items) -> Iterator[tuple[Item, Event]]:
     """The items that one side reworded while the other closed or reworded them. A wording that lost becomes a task."""
     for item_id, (was, _) in base.unticked.items():

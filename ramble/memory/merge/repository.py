@@ -131,6 +131,8 @@ class _Merge:
             for event in disputes.not_for_good(news, other.items)
         ]
         base = StateFile(self._base.text(STATE) or "")
+        for side in sides:
+            events += disputes.ended_in_format_1(base, StateFile(side.tree.text(STATE) or ""), draft.items)
         for item, event in disputes.rewordings(base, [side.items for side in sides], draft.items):
             self._places.append((STATE, f"id={item.id}", _TWO_WORDINGS if item.is_open else _CLOSED_AND_EDITED))
             events.append(event)
