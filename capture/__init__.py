@@ -1,7 +1,7 @@
 """Where recordings come from: the inbox, typed text and the microphone."""
 
 from capture.content import extends
-from capture.inbox import Found, Listing, scan, settle
+from capture.inbox import Found, scan, settle
 from capture.intake import identify, typed
 from capture.microphone import MicrophoneError, find_microphone, microphones
 from capture.recording import CaptureError, Fingerprint, Recording
@@ -11,7 +11,6 @@ __all__ = [
     "CaptureError",
     "Fingerprint",
     "Found",
-    "Listing",
     "MicrophoneError",
     "Recording",
     "Wakeups",

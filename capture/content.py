@@ -53,7 +53,7 @@ def _hash_of_first(stream: BinaryIO, size: int) -> str:
 
 
 def _first_block(stream: BinaryIO, size: int) -> bytes:
-    """Less a WAV's two length fields: one that is synced while it is still being recorded has not got them yet."""
+    """Without a WAV's two length fields, which are still blank in a file that is synced while it is recorded."""
     stream.seek(0)
     block = stream.read(min(size, BLOCK_BYTES))
     if block[8:12] != b"WAVE" or len(block) < HEAD_BYTES:  # With no sound in it, only its length tells it apart.

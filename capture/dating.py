@@ -42,7 +42,7 @@ def _from_tags(tags: Mapping[str, str], saved: datetime, now: datetime) -> datet
 
 
 def _choose(found: list[Reading], saved: datetime, now: datetime) -> datetime | None:
-    """The reading just before the file was saved, else the most usual one before it, else any that is possible."""
+    """Prefers a time shortly before the file was saved, then the most usual reading before that, then any."""
     moments = [(moment, reading) for reading in found if (moment := _moment(reading, saved, now))]
     near = [moment for moment, _ in moments if -DAY <= saved - moment <= NEAR]
     sure = [moment for moment, reading in moments if not reading.doubtful]
@@ -68,10 +68,10 @@ def _moment(reading: Reading, saved: datetime, now: datetime) -> datetime | None
 def _from_wall_clock(wall: datetime, saved: datetime, now: datetime) -> datetime | None:
     first, second = _local(wall.timestamp()), _local(wall.replace(fold=1).timestamp())
     if first > now + DRIFT:
-        # Still to come here, so spoken further east: keep the speaker's clock, in the nearest zone where it has passed.
+        # That time is still to come here, so the speaker is further east. Take the nearest zone where it has passed.
         hours = math.ceil((wall.replace(tzinfo=UTC) - now - DRIFT) / HOUR)
         return wall.replace(tzinfo=timezone(hours * HOUR)) if hours <= 14 else None
-    # The hour that autumn repeats is the second one only if the file was saved then.
+    # When clocks go back, an hour happens twice. The second one is meant only if the file was saved during it.
     return second if second > first and -DRIFT <= saved - second < HOUR else first
 
 

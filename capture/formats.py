@@ -7,11 +7,8 @@ from typing import Literal
 SNIFF_BYTES = 32
 TEXT_SUFFIXES = {".txt", ".md"}
 AUDIO_SUFFIXES = set(
-    re.findall(
-        r"\S+",
-        """.3ga .3gp .3gpp .aac .ac3 .aif .aifc .aiff .amr .ape .au .awb .bwf .caf .dss .flac .m4a .m4b .m4r .mka .mp2
-        .mp3 .mpga .oga .ogg .opus .qta .rf64 .spx .w64 .wav .wave .weba .webm .wma .wv""",
-    )
+    ".3ga .3gp .3gpp .aac .ac3 .aif .aifc .aiff .amr .ape .au .awb .bwf .caf .dss .flac .m4a .m4b .m4r .mka .mp2 "  # noqa: SIM905
+    ".mp3 .mpga .oga .ogg .opus .qta .rf64 .spx .w64 .wav .wave .weba .webm .wma .wv".split()
 )
 _AUDIO = re.compile(
     rb"(RIFF|RIFX|RF64|BW64)....WAVE|riff\x2e\x91|FORM....AIF|OggS\0|fLaC[\0\x80]|ID3[\2\3\4]|\#!AMR|caff\0|wvpk"
@@ -30,7 +27,8 @@ def kind_of(path: Path, head: bytes) -> Literal["audio", "text"] | None:
     if _may_hold_audio(head):
         probed = _probe(path)
         # A container that does not open may be a recording cut short, which must be reported.
-        if probed[0] if probed else _MOVIE.match(head):
+        has_sound = probed[0] if probed else _MOVIE.match(head)
+        if has_sound:
             return "audio"
     return "text" if suffix in TEXT_SUFFIXES else None
 

@@ -41,7 +41,7 @@ def passed_over(name: str) -> bool:
 def scan(paths: Sequence[Path], *, skip: Sequence[Path] = ()) -> Listing:
     """The given files, and those under the given folders, each once."""
     listing = Listing()
-    closed = set(filter(None, map(folder_identity, skip)))
+    visited = set(filter(None, map(folder_identity, skip)))
     for path in paths:
         try:
             status = path.stat()
@@ -55,7 +55,7 @@ def scan(paths: Sequence[Path], *, skip: Sequence[Path] = ()) -> Listing:
         elif _is_repository(path):
             listing.problems.append((path, "is a ramble repository, which is never scanned"))
         else:
-            _walk(path, closed, listing)
+            _walk(path, visited, listing)
     if len(paths) > 1:
         by_path = {found.path: found for found in sorted(listing.files, key=lambda found: found.named)}
         listing.files[:] = by_path.values()
@@ -71,14 +71,14 @@ def folder_identity(folder: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _walk(top: Path, closed: set[tuple[int, int]], listing: Listing) -> None:
+def _walk(top: Path, visited: set[tuple[int, int]], listing: Listing) -> None:
     folders = [top]
     while folders:
         folder = folders.pop()
         identity = folder_identity(folder)
-        if identity is None or identity in closed or _is_repository(folder):
+        if identity is None or identity in visited or _is_repository(folder):
             continue
-        closed.add(identity)  # Links may lead in circles.
+        visited.add(identity)  # Links may lead in circles.
         try:
             with os.scandir(folder) as reader:
                 entries = sorted((entry for entry in reader if not passed_over(entry.name)), key=lambda e: e.name)

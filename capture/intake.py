@@ -62,7 +62,7 @@ def _dictated(found: Found) -> Recording | None:
         words = words_of(found.path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise CaptureError("is not UTF-8 text; save it as UTF-8") from error
-    if "\0" in words:
+    if "\0" in words:  # UTF-16 without a byte order mark.
         raise CaptureError("is not UTF-8 text; save it as UTF-8")
     if not words:
         return _empty(found)

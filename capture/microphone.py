@@ -12,7 +12,7 @@ BLOCK_S = 0.03
 BUFFER_S = 0.1  # What PortAudio holds while Python is busy.
 
 
-class MicrophoneError(Exception):
+class MicrophoneError(OSError):
     """No sound can be recorded. The message is one line, with the fix."""
 
 

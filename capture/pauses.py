@@ -13,8 +13,8 @@ FRAME_BYTES = 2 * int(RATE * FRAME_S)
 SILENT_DB = -90.0  # One step of a 16-bit sample: no working microphone is this quiet.
 NOISE_S = 3.0  # The room's own level is that of the quietest frame in this long.
 GAP_S = 0.09  # The shortest silence that is surely between two words.
-# A stretch this long is cut at a pause that long. Short stretches leave little to do at release, but each costs
-# Whisper a whole window.
+# Pairs of seconds: (4.0, 0.3) cuts a stretch of 4 s or more at a pause of 0.3 s. Short stretches leave little to do at
+# release, but each costs Whisper a whole window.
 CUT_AT = ((0.0, 0.9), (4.0, 0.3), (6.0, GAP_S))
 LONGEST_S = 12.0  # Without any pause, the quietest moment of the last few seconds has to do.
 

@@ -14,8 +14,8 @@ from capture.take import Take
 
 POLL_S = 0.05
 DEAD_S = 4.0  # No samples at all for this long.
-MUTED_S = (2.0, 10.0)  # Perfect silence from the start, and after sound, when it may be a noise gate.
-LINGER_S = (0.12, 0.3)  # After release: what is still on its way from the device, and the rest of a word.
+MUTED_S, MUTED_LATER_S = 2.0, 10.0  # Perfect silence from the start; and after sound, when it may be a noise gate.
+LINGER_S, LINGER_IN_WORD_S = 0.12, 0.3  # After release: what is still on its way from the device; the rest of a word.
 SLEPT_S = 3.0
 # Hands-free: speech that starts a take, the sound kept from before it, and the silence that ends it.
 ONSET_S, LEAD_S, OVER_S = 0.21, 1.2, 2.5
@@ -37,6 +37,7 @@ class Recorder:
         limit_s: float,
         hands_free: bool = False,
     ) -> None:
+        self.recording = True
         self.ear = Ear()
         self.take: Take | None = None
         self._microphone, self._folder, self._began, self._warn = microphone, folder, began, warn
@@ -44,7 +45,7 @@ class Recorder:
         self._lead: deque[tuple[bytes, bool]] = deque(maxlen=int(LEAD_S / FRAME_S))
         self._heard_s = self._sound_at_s = 0.0
         self._overflows = 0
-        self._said_muted = self._over = False
+        self._said_muted = False
         self._released: tuple[float, float] | None = None  # By the clock, and in the sound.
         try:
             first = microphone.read(DEAD_S)
@@ -58,10 +59,6 @@ class Recorder:
         self._thread = threading.Thread(target=self._run, args=(first,), name="recorder", daemon=True)
         self._thread.start()
 
-    @property
-    def recording(self) -> bool:
-        return not self._over
-
     def stop(self) -> None:
         """Returns with the last word on disk."""
         self._released = (time.monotonic(), self._heard_s)
@@ -72,7 +69,7 @@ class Recorder:
         if take := self.take:
             take.cancelled = True
             take.delete()
-        self._over = True
+        self.recording = False
         self.stop()
         return bool(take)
 
@@ -82,16 +79,16 @@ class Recorder:
         except OSError as error:
             self._break_off(f"The take could not be written ({error.strerror})")
         finally:
-            self._over = True
+            self.recording = False
             self._end()
             self._microphone.close()
 
     def _record(self, pending: bytes) -> None:
         starved_s, asleep_s = 0.0, _time_asleep()
-        while not self._over:
+        while self.recording:
             block = self._microphone.read(POLL_S)
             pending += block
-            while len(pending) >= FRAME_BYTES and not self._over:
+            while len(pending) >= FRAME_BYTES and self.recording:
                 self._hear(pending[:FRAME_BYTES])
                 pending = pending[FRAME_BYTES:]
             starved_s = 0.0 if block else starved_s + POLL_S
@@ -103,7 +100,7 @@ class Recorder:
             elif not block and (starved_s >= DEAD_S or not self._microphone.active):
                 self._break_off("The microphone stopped sending sound")
             elif self._lingered():
-                self._over = True
+                self.recording = False
 
     def _hear(self, frame: bytes) -> None:
         self.ear.hear(frame)
@@ -125,7 +122,7 @@ class Recorder:
         take.cutter.advance(self.ear)
         if take.seconds >= self._limit_s:
             self._warn(f"The take reached its limit of {self._limit_s / 60:g} minutes. It was stopped, and is kept.")
-            self._over = True
+            self.recording = False
         elif self._hands_free and take.seconds - take.cutter.spoke_until_s >= OVER_S:
             self._end()
 
@@ -133,12 +130,13 @@ class Recorder:
         if not self._released:
             return False
         passed_s = min(time.monotonic() - self._released[0], self._heard_s - self._released[1])
-        return passed_s >= LINGER_S[self.ear.speaking]
+        return passed_s >= (LINGER_IN_WORD_S if self.ear.speaking else LINGER_S)
 
     def _notice_mute(self) -> None:
+        limit_s = MUTED_LATER_S if self._sound_at_s else MUTED_S
         if self.ear.level_db > SILENT_DB:
             self._sound_at_s = self._heard_s
-        elif not self._said_muted and self._heard_s - self._sound_at_s >= MUTED_S[self._sound_at_s > 0]:
+        elif not self._said_muted and self._heard_s - self._sound_at_s >= limit_s:
             self._said_muted = True
             self._warn("The microphone sends only silence. Is it muted?")
 
@@ -154,7 +152,7 @@ class Recorder:
                 take.end()
 
     def _break_off(self, why: str) -> None:
-        self._over = True
+        self.recording = False
         self._lost(f"{why}, so recording ended")
 
     def _lost(self, what: str) -> None:

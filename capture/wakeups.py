@@ -47,12 +47,16 @@ class Wakeups:
                 return True
             if now >= deadline:
                 return False
-            (time.sleep if changed else self._changed.wait)(min(due_s, deadline - now, CHECK_S))
+            pause_s = min(due_s, deadline - now, CHECK_S)
+            if changed:
+                time.sleep(pause_s)
+            else:
+                self._changed.wait(pause_s)
 
     def _follow(self, *, retry: bool) -> None:
         """Watches whichever folder has the inbox's name now."""
         identity = folder_identity(self._inbox)
-        # A folder made again may get its old inode back, and then only the ended emitter tells.
+        # A folder made again may get its old inode back, so also check that watchdog's threads still run.
         deaf = not all(emitter.is_alive() for emitter in self._observer.emitters) if self._observer else retry
         if identity != self._identity or deaf:
             self._stop()

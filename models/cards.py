@@ -14,21 +14,15 @@ from models.snapshot import MIB, Card, Process, Snapshot
 def read_cards() -> Snapshot:
     try:
         pynvml.nvmlInit()
+        try:
+            return _read(os.environ.get("CUDA_VISIBLE_DEVICES"))
+        finally:
+            pynvml.nvmlShutdown()  # An open handle keeps a laptop's card awake.
     except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
         return Snapshot()
     except pynvml.NVMLError as error:
-        return _failed(error)
-    try:
-        return _read(os.environ.get("CUDA_VISIBLE_DEVICES"))
-    except pynvml.NVMLError as error:
-        return _failed(error)
-    finally:
-        pynvml.nvmlShutdown()  # An open handle keeps a laptop's card awake.
-
-
-def _failed(error: Exception) -> Snapshot:
-    why = f"The NVIDIA driver reports an error ({error}; check nvidia-smi, and reboot after a driver update)"
-    return Snapshot(no_card=why, driver_failed=True)
+        why = f"The NVIDIA driver reports an error ({error}; check nvidia-smi, and reboot after a driver update)"
+        return Snapshot(no_card=why, driver_failed=True)
 
 
 def _read(selection: str | None) -> Snapshot:

@@ -32,7 +32,7 @@ class Llm:
             reply = self._generate(system, prompt, schema, max_tokens)
         except ServerFault:
             reply = self._generate(system, prompt, schema, max_tokens)
-        # A server too old to know `truncate` gives itself away by reading exactly a full context.
+        # An old server ignores `truncate` and cuts the prompt. It then reports having read exactly a full context.
         if reply.get("done_reason") == "length" or reply.get("prompt_eval_count") == self.context:
             raise PromptTooLong(f"{self.name} ran out of room ({self.context} tokens, {max_tokens} for the reply).")
         try:

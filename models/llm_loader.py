@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -39,7 +39,7 @@ class LlmLoader:
         return Ollama(self._policy.ollama_host, self._policy.llm)
 
     def residents(self) -> tuple[Resident, ...]:
-        """A model is ours while it expires no later than we asked. Pinning it or chatting on makes it its owner's."""
+        """A model is ours if it expires no later than we asked. If someone else pins or uses it, it is theirs."""
         residents = self.server.residents()
         leases, now = self._leases(), time.time()
         left_s = {name: lease["until"] + CLOCK_SLACK_S - now for name, lease in leases.items()}
@@ -87,8 +87,12 @@ class LlmLoader:
             # Left out, keep_alive stays what its owner chose, unless the call reloads the model.
             keep = {"keep_alive": -1} if plan.resident.pinned else {}
             return self.server.call("/api/generate", body | keep, deadline_s)
-        with self._leased(plan.resident.name if plan.resident else plan.model, deadline_s):
+        name = plan.resident.name if plan.resident else plan.model
+        self._lease(name, deadline_s + self._keep_alive_s)  # So that the model is known as ours if we are killed.
+        try:
             return self.server.call("/api/generate", body | {"keep_alive": self._keep_alive_s}, deadline_s)
+        finally:
+            self._lease(name, self._keep_alive_s)
 
     def unload(self, resident: Resident) -> None:
         """Returns when the memory is really free, or when waiting longer is no use."""
@@ -103,16 +107,12 @@ class LlmLoader:
 
     def leave(self) -> None:
         """Unloads our model, unless another living ramble used it last. What fails here, keep_alive does later."""
-        try:
-            leases = self._leases().items()
-            done = [
-                name for name, lease in leases if lease["pid"] == os.getpid() or not psutil.pid_exists(lease["pid"])
-            ]
+        with suppress(LlmUnavailable):
+            users = {name: lease["pid"] for name, lease in self._leases().items()}
+            done = [name for name, pid in users.items() if pid == os.getpid() or not psutil.pid_exists(pid)]
             for resident in self.residents() if done else ():
                 if resident.ours and resident.name in done:
                     self.unload(resident)
-        except LlmUnavailable:
-            pass
 
     def _place(self, need: LlmNeed) -> LlmPlan:
         while True:
@@ -145,7 +145,7 @@ class LlmLoader:
         staying = {each.name for each in before.residents if not each.ours and each.expires_in_s > LOAD_S}
         if evicted := ", ".join(sorted(staying - {each.name for each in after})):
             self._say(f"Ollama unexpectedly evicted {evicted} to load {plan.model}. ramble will allow for that.")
-            if plan.on_cpu or loaded.size_mib <= need.size_mib:  # Not for want of room, then.
+            if plan.on_cpu or loaded.size_mib <= need.size_mib:  # So its limit on loaded models was the cause.
                 self._bookings.note("most loaded", address, value=len(before.residents), days=1)
         if loaded.vram_mib == loaded.size_mib:
             self._bookings.note("size", address, need.weights, str(need.context), value=loaded.size_mib)
@@ -159,16 +159,8 @@ class LlmLoader:
         leases = (self._bookings.recall("leases") or {}).get(self.server.address, {})
         return {name: lease for name, lease in leases.items() if lease["until"] + CLOCK_SLACK_S > time.time()}
 
-    @contextmanager
-    def _leased(self, name: str, deadline_s: float) -> Iterator[None]:
-        """Written before the call as well, so that a model loaded by a ramble that was killed is still known."""
-        self._lease(name, deadline_s + self._keep_alive_s)
-        try:
-            yield
-        finally:
-            self._lease(name, self._keep_alive_s)
-
     def _lease(self, name: str, seconds: float) -> None:
+        """Tells other ramble processes that this model is ours for so long. Zero ends that."""
         with self._bookings.locked():
             leases = {other: lease for other, lease in self._leases().items() if other != name}
             if seconds:

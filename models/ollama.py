@@ -94,7 +94,7 @@ class Ollama:
         if key not in self._described:
             shown = self.call("/api/show", {"model": tag["name"]})
             if any(".attention." in name and not value for name, value in (shown.get("model_info") or {}).items()):
-                shown = self.call("/api/show", {"model": tag["name"], "verbose": True})  # Long lists come only thus.
+                shown = self.call("/api/show", {"model": tag["name"], "verbose": True})  # Only this has long lists.
             info = shown.get("model_info") or {}
             facts = {name.removeprefix(f"{info.get('general.architecture')}."): value for name, value in info.items()}
             blob = re.search(r"^FROM .*(sha256-\w+)", shown.get("modelfile", ""), re.MULTILINE)
@@ -145,9 +145,6 @@ class Ollama:
             self._silent_until = time.monotonic() + SILENCE_S
             self._silence = f"Ollama at {self.address} did not answer within {deadline_s:.0f} s. Restart it."
             raise LlmUnavailable(self._silence)
-        return self._received(reply)
-
-    def _received(self, reply: Future[httpx.Response]) -> httpx.Response:
         try:
             return reply.result()
         except httpx.ConnectError as error:

@@ -152,7 +152,10 @@ def _make_room(
 
 
 def to_unload(residents: Iterable[Resident], short_mib: int, stuck: frozenset[str], policy: Policy) -> Resident | None:
-    """The next model to leave, or none if all that may leave would not be enough. ramble's own goes first."""
+    """The next model to leave: ramble's own, else the smallest that frees enough, else the largest.
+
+    None if unloading all that is allowed would still not be enough.
+    """
     allowed = [each for each in residents if each.vram_mib and each.name not in stuck]
     allowed = sorted((each for each in allowed if each.ours or policy.unload_others), key=lambda each: each.vram_mib)
     if not allowed or sum(each.vram_mib for each in allowed) < short_mib:

@@ -99,7 +99,7 @@ def _already_loaded(snapshot: Snapshot, resident: Resident, need: LlmNeed) -> Ll
 
 
 def _on_cpu(snapshot: Snapshot, need: LlmNeed) -> LlmPlan | None:
-    """None if there is nobody on a card to keep out of the way of."""
+    """None if neither another model nor Whisper is on a card, so that there is no reason to stay off it."""
     if names := ", ".join(each.name for each in snapshot.residents if each.vram_mib and not each.ours):
         why = f"to leave {names} where it is {_SETTINGS}"
     elif snapshot.ollama_is_local and any(booking.card for booking in snapshot.bookings):

@@ -45,7 +45,7 @@ class Scheduler:
         self._bookings = Bookings()
         self._current_loader: LlmLoader | None = None
         self._cuda_failure, self._retry_cuda_at = "", 0.0
-        self._waited_in_vain = False
+        self._waited_in_vain = False  # If so, this run's later workers go to the CPU without waiting for the card.
 
     @property
     def cuda_failure(self) -> str | None:
@@ -141,7 +141,7 @@ class Scheduler:
                 time.sleep(POLL_S)
 
     def _ask_ollama(self, only_local: bool = False) -> tuple[tuple[Resident, ...], LlmNeed | None]:
-        """Whisper's plan must not depend on Ollama being well; whoever needs the model hears of its trouble."""
+        """A failing Ollama is ignored here, so that Whisper still gets a plan. The router reports the failure."""
         residents: tuple[Resident, ...] = ()
         need = None
         with suppress(LlmUnavailable):

@@ -86,7 +86,8 @@ class Snapshot:
         """Claimed but not yet taken, so the driver still counts it as free."""
         claims = [booking for booking in self.bookings if booking.card == card.uuid and not booking.waiting]
         promised = sum(max(0, claim.mib - (card.held_by(claim.worker) or claim.loaded_mib)) for claim in claims)
-        # Under WSL2 and in containers the driver cannot name a worker, which is then taken to hold what has gone since.
+        # Under WSL2 and in containers the driver cannot say what a worker holds. It is then taken to hold all the
+        # memory that has come into use since it was booked.
         if unnamed := [claim for claim in claims if claim.worker and card.held_by(claim.worker) is None]:
             gone = self.unexplained_mib(card) - min(claim.beside_mib for claim in unnamed)
             held = min(gone, sum(claim.mib for claim in unnamed))

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -29,11 +30,9 @@ def _full_path(value: Any) -> Any:
 
 
 def _phrase_lists(value: Any) -> Any:
-    return (
-        {key: [one] if isinstance(one, str) else one for key, one in value.items()}
-        if isinstance(value, dict)
-        else value
-    )
+    if not isinstance(value, dict):
+        return value
+    return {key: [one] if isinstance(one, str) else one for key, one in value.items()}
 
 
 def _language_codes(value: Any) -> Any:
@@ -91,17 +90,8 @@ class Settings(BaseModel):
 
     @property
     def policy(self) -> Policy:
-        return Policy(
-            device=self.device,
-            llm=self.llm,
-            ollama_host=self.ollama_host,
-            llm_context=self.llm_context,
-            uses_llm=self.router != "embedded",
-            unload_others=self.unload_others,
-            use_resident_llm=self.use_resident_llm,
-            gpu_wait_seconds=self.gpu_wait_seconds,
-            idle_seconds=self.idle_seconds,
-        )
+        same_name = self.model_dump(include={field.name for field in fields(Policy)})
+        return Policy(**same_name, uses_llm=self.router != "embedded")
 
 
 def config_path() -> Path:

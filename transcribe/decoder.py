@@ -163,7 +163,7 @@ class _Run:
 
 
 def _mono(frame: av.AudioFrame) -> np.ndarray:
-    """The channels' mean, with any that oppose the loudest turned over so that they cannot cancel it."""
+    """The channels' mean. One in opposite phase to the loudest is inverted first, or the two would cancel."""
     channels: np.ndarray = np.nan_to_num(frame.to_ndarray().reshape(frame.samples, -1), posinf=0, neginf=0)
     if channels.shape[1] == 1:
         return channels[:, 0]
@@ -184,11 +184,9 @@ def _speech_track(container: InputContainer) -> av.AudioStream:
 
 
 def _stated_s(container: InputContainer, stream: av.AudioStream) -> float | None:
-    # Without a header FFmpeg guesses from the first frames' bit rate, and can be wrong by half.
-    guessed = container.format.name in ("aac", "amr", "ac3") or (
-        container.format.name == "mp3" and not stream.start_time
-    )
-    if guessed:
+    # These have no header, so FFmpeg guesses from the first frames' bit rate, and can be wrong by half.
+    name = container.format.name
+    if name in ("aac", "amr", "ac3") or (name == "mp3" and not stream.start_time):
         return None
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)

@@ -54,13 +54,12 @@ def support(words: Sequence[Aligned]) -> float:
 
 
 def doubtful(reading: Reading) -> list[bool]:
-    """For each of the reading's words."""
+    """For each of the reading's words, whether it was probably never said."""
     marks, invented = looped(reading), ""
     for start, end in _sentences(reading.words):
         sentence = reading.words[start:end]
-        echo = (
-            f" {plain(sentence)} " in invented and reading.voice(sentence[0].start, sentence[-1].end)[1] < _CLEAR_VOICE
-        )
+        _, voice = reading.voice(sentence[0].start, sentence[-1].end)
+        echo = f" {plain(sentence)} " in invented and voice < _CLEAR_VOICE
         if echo or _invented(reading, sentence, any(marks[start:end])):
             marks[start:end] = [True] * (end - start)
             invented += f" {plain(sentence)} "

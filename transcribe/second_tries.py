@@ -132,7 +132,8 @@ def _heard(window: Window, readings: list[Reading]) -> Heard:
         speech, marks = reading.speech, doubt.doubtful(reading)
         for place, (word, mark) in enumerate(zip(reading.words, marks, strict=True)):
             words.append(Word(*speech.seconds(word.start, word.end), word.text, mark, reading.language, place == 0))
-            frames[reading.language] += (word.end - word.start) * (not mark)
+            if not mark:
+                frames[reading.language] += word.end - word.start
         if not marks or not all(marks):
             unclear += [speech.seconds(*span) for span in doubt.unheard(reading) + doubt.unclear(reading)]
     words.sort(key=lambda word: word.start_s)
@@ -143,4 +144,4 @@ def _heard(window: Window, readings: list[Reading]) -> Heard:
     if marked := [word for word in words if word.doubtful]:
         span = between(marked[0].start_s, marked[-1].end_s)
         warnings.append(f"Text from {span} is probably not speech; it stays in the transcript, marked as doubtful.")
-    return Heard(window.number, window.speech.span, tuple(words), dict(+frames), tuple(warnings))
+    return Heard(window.number, window.speech.span, tuple(words), dict(frames), tuple(warnings))

@@ -120,7 +120,7 @@ class Transcriber:
             if worker:
                 worker.kill()
         if supervisor:
-            # One without a worker may be in a download or a wait for room. It lets go when that ends.
+            # Without a worker it may be downloading or waiting for room, and ends by itself afterwards.
             supervisor.join(None if worker else _TICK_S)
 
     def _dispatch(self) -> None:
@@ -143,7 +143,10 @@ class Transcriber:
                 finally:
                     claim.release()
                 if life.failure and self._on_duty():
-                    failed_starts = 0 if life.loaded else failed_starts + (claim.plan.device == "cpu")
+                    if life.loaded:
+                        failed_starts = 0
+                    elif claim.plan.device == "cpu":  # A failure on the card leads to a smaller plan instead.
+                        failed_starts += 1
                     if life.failure.hopeless:
                         raise ModelError(life.failure.cause)
                     if failed_starts == _MAX_FAILED_STARTS:

@@ -16,7 +16,8 @@ from transcribe.vocabulary import Vocabulary
 _STOP_S = 0.5  # With a comma, enough to set a command apart.
 _LEAD_IN_WORDS = 8  # "Okay, so this next bit is", before a command's phrase.
 _SURELY_GOES_ON = 0.9
-# Past so many words, a sentence is cut where an end is likeliest, and every few more words make lower odds do.
+# A sentence with more words than this (fewer, without the model) is cut where an end is likeliest. For every 8 words
+# more, the log-odds of that end may be one lower.
 _RUN_ON_WORDS, _RUN_ON_WORDS_UNREAD, _WORDS_PER_ODDS = 40, 25, 8
 
 

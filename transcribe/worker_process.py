@@ -16,13 +16,14 @@ from transcribe.protocol import Failed, Order, Report, Setup
 
 # The parent's import path replaces the worker's own, which would begin with whatever folder this was started in.
 _START = "import sys; sys.path[:] = sys.argv[2:]; from transcribe.worker import main; main(int(sys.argv[1]))"
-# Its input closes when the parent dies, however that happens. A thread in a stuck worker might never run.
+# Kills the worker's process group when its input closes, which it does however the parent dies. It is a separate
+# process because a thread in a stuck worker might never run.
 _GUARD = ["/bin/sh", "-c", "read line; kill -9 0"]
 # By default glibc maps the encoder's buffers afresh for every window, and a third of its time goes to page faults.
 _KEEP_MEMORY = ":".join(
     f"glibc.malloc.{setting}" for setting in ("hugetlb=1", "mmap_max=0", "arena_max=1", f"trim_threshold={2**30}")
 )
-_STIRRING = 0.001  # Of a core. The lowest priority on a busy machine still gets more, and a library's timers less.
+_STIRRING = 0.001  # Of a core. A worker using less is idle: even at the lowest priority a busy one gets more.
 _LONGEST_LOOK_S = 0.5  # More than this between two looks is time that the whole machine spent suspended.
 
 

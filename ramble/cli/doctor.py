@@ -1,5 +1,3 @@
-"""`ramble doctor`."""
-
 from dataclasses import asdict
 
 import typer

@@ -1,5 +1,3 @@
-"""`ramble gpu`."""
-
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 

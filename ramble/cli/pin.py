@@ -13,6 +13,5 @@ def pin(flags: Flags, item: ItemWords, off: Annotated[bool, typer.Option("--off"
 
     with flags.existing_memory() as memory:
         found = corrections.pin(memory, " ".join(item), not off)
-        say(
-            f"{'Handwritten, so it always stays' if not found.since else 'Unpinned' if off else 'Pinned'}: {found.text}"
-        )
+        outcome = "Unpinned" if off else "Pinned"
+        say(f"{outcome if found.since else 'Handwritten, so it always stays'}: {found.text}")

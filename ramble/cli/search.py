@@ -13,7 +13,7 @@ from ramble.output import say, say_json, warn
 
 if TYPE_CHECKING:
     from ramble.memory.passages import Passage
-    from ramble.recall.search import Hit, Searcher
+    from ramble.recall.search import Searcher
 
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only what was said on or before this day or time.")]
 Recent = Annotated[bool, typer.Option("--recent", help="Prefer what was said lately.")]
@@ -46,7 +46,11 @@ def search(
     with searcher(flags, since, until, recent, limit) as finder:
         hits = finder.search(" ".join(query or [])) if related is None else finder.related(related)
     for hit in hits:
-        say_json(record(hit.passage) | _found(hit)) if json else say_passage(hit.passage)
+        if json:
+            found = {"text": hit.text, "line": hit.line, "sentence": hit.passage.words, "score": round(hit.score, 3)}
+            say_json(record(hit.passage) | found)
+        else:
+            say_passage(hit.passage)
     if not hits:
         warn("Nothing found." if related is None or finder.behind else "It had not come up before.")
 
@@ -82,10 +86,6 @@ def record(passage: "Passage") -> dict[str, object]:
 def say_passage(passage: "Passage", lead: str = "") -> None:
     say(f"{lead}{passage.at.date()}  {passage.place}  {passage.id}".rstrip())
     say(f"{' ' * len(lead)}  {passage.words}")
-
-
-def _found(hit: "Hit") -> dict[str, object]:
-    return {"text": hit.text, "line": hit.line, "sentence": hit.passage.words, "score": round(hit.score, 3)}
 
 
 def _day_or_time(text: str | None) -> date | None:

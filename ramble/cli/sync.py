@@ -17,12 +17,10 @@ def sync(
 ) -> None:
     """Merge what other machines have filed, and send them what this one has."""
     from ramble.filing import upkeep
+    from ramble.memory.sync import Deletions
 
     if restore and accept:
         raise UsageError("Give --restore-deleted or --accept-deleted, not both.")
+    deleted: Deletions = "restore" if restore else "accept" if accept else "refuse"
     with flags.existing_memory() as memory:
-        say(
-            upkeep.sync(
-                flags.settings(), memory, warn, deleted="restore" if restore else "accept" if accept else "refuse"
-            ).summary
-        )
+        say(upkeep.sync(flags.settings(), memory, warn, deleted=deleted).summary)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.errors import RambleError, UsageError
+from ramble.errors import UsageError
 from ramble.health.service import overrides
 from ramble.output import say, warn
 from ramble.talk.control import ask
@@ -47,14 +47,11 @@ def _in_terminal(
     to_inbox: ToInbox = False,
 ) -> None:
     """Push-to-talk: here in the terminal, or from any window with the commands below."""
-    from capture import MicrophoneError, find_microphone
+    from capture import find_microphone
     from ramble.talk.screen import Screen
 
     settings = _with(flags, microphone, to_inbox).settings()
-    try:
-        find_microphone(settings.microphone)
-    except MicrophoneError as error:
-        raise RambleError(str(error)) from error
+    find_microphone(settings.microphone)  # Fails now, and not at the first key press.
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("This needs a terminal. From a hotkey or a script, use `ramble talk start` and `stop`.")
     raise typer.Exit(Screen(settings, hands_free=hands_free).run())
@@ -110,13 +107,10 @@ def quit_(flags: Flags) -> None:
 @with_flags
 def devices(flags: Flags) -> None:
     """List the microphones."""
-    from capture import MicrophoneError, microphones
+    from capture import microphones
 
-    try:
-        for device in microphones():
-            say(device.name + ("  (default)" if device.default else ""))
-    except MicrophoneError as error:
-        raise RambleError(str(error)) from error
+    for device in microphones():
+        say(device.name + ("  (default)" if device.default else ""))
 
 
 @talk.command()

@@ -14,7 +14,7 @@ from transcribe import Utterance
 def find(
     memory: Memory, notes: Mapping[tuple[str, str], list[Summary]], this: tuple[str, str], said: Sequence[Utterance]
 ) -> tuple[set[int], set[int]]:
-    """The places in `said` of what was erased from this note, perhaps under another name, and of what replaces it."""
+    """Places in `said`: of erased sentences that have returned, and of new ones that stand in their place."""
     returned, altered = set[int](), set[int]()
     for note, versions in notes.items():
         if not (erased := [(version, line_id) for version in versions for line_id in version.erased.split()]):
@@ -24,6 +24,7 @@ def find(
         kept = filed & place.keys()
         for version, line_id in erased:
             others_kept = len(kept) - (line_id in kept)
+            # A note of another name is this one renamed, if half of its other sentences are still here.
             renamed = others_kept > 0 and 2 * others_kept >= len(filed) - 1
             if note != this and not renamed:
                 continue

@@ -16,7 +16,8 @@ from ramble.memory.names import note_key, shown
 from ramble.privacy import audio_copies
 
 _CACHE = "inbox-2"
-# What became of a file. A refusal costs little, and its cause may pass without the file changing, so it is retried.
+# What became of a file. A refused one is tried at every scan: that is cheap, and a cause such as a missing permission
+# can pass without the file changing.
 IGNORED, KNOWN, REFUSED, UNREADABLE = "ignored", "known", "refused", "unreadable"
 _FAILED = (REFUSED, UNREADABLE)
 _SAME_SAYING_S = 3600  # A note with the same words that is newer than this may have been said afresh.
@@ -108,7 +109,7 @@ class Finder:
                 self._note(found, UNREADABLE, cause)
 
     def survey(self, inbox: Path | None) -> tuple[list[Path], dict[str, str]]:
-        """The files that wait in the inbox, and by path the causes of those that failed: anywhere, if there is none."""
+        """The files that wait in the inbox, and by path why any failed. With no inbox, the failures in any folder."""
         if inbox is None:
             return [], {str(path): row[3] for path, row in self._still_there(lambda row: row[2] in _FAILED)}
         listing = scan([inbox], skip=self._skip)
@@ -178,7 +179,7 @@ class Finder:
             return mine.digest
         filed = self._memory.index.alike(mine)
         if recording.text is not None:
-            # A copy has another mtime, so only a time in another name makes the same words a new note.
+            # The same words are a new note only if a different name dates them. An mtime may just be a copy's.
             others: list[Recording | Summary] = [*in_hand, *(one for one in filed if one.source != "typed")]
             for other in others:
                 same_note = recording.time_from != "name" or note_key(other.source) == note_key(recording.source)

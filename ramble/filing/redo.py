@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ramble.filing.resources import Resources
 from ramble.filing.work import Redo
-from ramble.memory import Ledger, lookup
+from ramble.memory import lookup
 from ramble.privacy import audio_copies
 
 
@@ -26,7 +26,8 @@ def work_for(
     for ledger in sorted({one.path: one for one in chosen}.values(), key=lambda one: one.recorded_at):
         if ledger.kind == "note" or ledger.waiting:
             continue
-        hear = ledger.kind == "audio" and not route_only and (not fallbacks or _heard_by_stand_in(ledger, whisper_now))
+        by_stand_in = "whisper" in (ledger.fact("fallback") or "") and ledger.fact("whisper") != whisper_now
+        hear = ledger.kind == "audio" and not route_only and (by_stand_in or not fallbacks)
         copy = audio_copies.find(ledger.id) if hear and not ledger.held else None
         if hear and ledger.held:
             warn(f"{ledger.source}: some of it is held, so it is only routed again. `ramble review` settles that.")
@@ -34,7 +35,3 @@ def work_for(
             warn(f"{ledger.source}: this machine has no copy of the audio, so it is only routed again.")
         work.append(Redo(ledger, audio=copy, size=copy.stat().st_size if copy else 0))
     return work
-
-
-def _heard_by_stand_in(ledger: Ledger, whisper_now: str | None) -> bool:
-    return "whisper" in (ledger.fact("fallback") or "") and ledger.fact("whisper") != whisper_now

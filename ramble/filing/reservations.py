@@ -34,7 +34,10 @@ class Reservations:
 
     def take(self, digest: str) -> bool:
         taken = self._lock(digest, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        (self._mine if taken else self.awaited).add(digest)
+        if taken:
+            self._mine.add(digest)
+        else:
+            self.awaited.add(digest)
         return taken
 
     def give_up(self, digest: str) -> None:
@@ -42,10 +45,11 @@ class Reservations:
         self._lock(digest, fcntl.LOCK_UN)
 
     def held_elsewhere(self, digest: str) -> bool:
+        if digest in self._mine:
+            return False
         with self.choosing():
-            free = digest in self._mine or self._lock(digest, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if digest not in self._mine:
-                self._lock(digest, fcntl.LOCK_UN)
+            free = self._lock(digest, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._lock(digest, fcntl.LOCK_UN)
         return not free
 
     def waiting(self) -> Iterator[None]:
@@ -66,6 +70,7 @@ class Reservations:
             self._file.close()
 
     def _lock(self, digest: str | None, how: int) -> bool:
+        """False if another process has this digest's byte. Without a digest, it is the byte for `choosing`."""
         place = 1 + int.from_bytes(hashlib.sha256(self._repository + digest.encode()).digest()[:7]) if digest else 0
         try:
             if self._enabled:

@@ -18,7 +18,8 @@ from ramble.filing.write import Writer
 from ramble.text import count
 
 BATCH_S = 5.0  # How long routed recordings gather before they share a commit.
-# More than this is a backlog, and less goes ahead of one. Otherwise spoken order is kept, which closing depends on.
+# More than this is a backlog, and a smaller arrival goes ahead of one. All else is filed in spoken order, because a
+# memo can close only the items that were opened before it.
 FEW_FILES, FEW_BYTES = 3, 5_000_000
 
 

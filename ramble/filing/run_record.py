@@ -21,7 +21,7 @@ class RunRecord:
         self.stopwatch = Stopwatch()
 
     def router_fell_back(self, message: str) -> None:
-        """Said when it is news. Every summary names the router, and `status` repeats why."""
+        """Warns only if the last run had another reason or none. `status` shows the reason in any case."""
         self._router_fallback = message
         if message != self._resources.memory.files.recall(LAST_RUN).get("router_fallback"):
             self._resources.warn(message)
@@ -41,7 +41,7 @@ class RunRecord:
         if any(name.startswith("routed") for name in report.models):
             record |= {"router_fallback": self._router_fallback}
         if report.heard_s or len(resources.notices) > self._notices_before:
-            # The scheduler says a thing once, so what put Whisper on the CPU earlier still holds while it is there.
+            # The scheduler gives each notice only once. If Whisper is still on the CPU, an older notice says why.
             on_cpu = any(" on cpu" in name for name in report.models)
             notices = resources.notices[self._notices_before :] or (resources.notices if on_cpu else [])
             record |= {"model_fallback": notices[-1] if notices else None}

@@ -28,7 +28,7 @@ def ends_private(lines: Iterable[Line]) -> bool:
 
 
 def scratch_last_sentence(memory: Memory, draft: Draft, path: str) -> list[Line]:
-    """Discards a take's last sentence, and any that it leans on, and returns them. Nothing, if they were not kept."""
+    """Discards and returns a take's last sentence, with any that it leans on. Does nothing unless all were kept."""
     if not (path in draft.ledgers or (memory.root / path).exists()):
         return []
     take = draft.ledgers.get(path) or memory.ledger(path)
@@ -56,7 +56,7 @@ class _Take:
 
 
 class Sitting:
-    """Knows the takes that have been filed, and those that this run has yet to."""
+    """Knows the takes that have been filed, and those that this run has read but not yet written."""
 
     def __init__(self, memory: Memory, off_record: OffRecord) -> None:
         self._memory, self._off_record = memory, off_record

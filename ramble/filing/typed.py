@@ -11,7 +11,7 @@ from ramble.filing.work import Filed
 from ramble.memory import Memory
 from ramble.text import one_line
 
-SECOND_TRY = timedelta(hours=12)  # After that, the same words are a new saying, whatever became of the first.
+SECOND_TRY = timedelta(hours=12)  # After that, the same words are filed anew, whatever became of the first try.
 
 
 def recording(text: str, at: datetime | None, warn: Callable[[str], None]) -> Recording:
@@ -26,7 +26,7 @@ def recording(text: str, at: datetime | None, warn: Callable[[str], None]) -> Re
 
 
 def file_once(memory: Memory, words: Recording, file: Callable[[Recording], Filed]) -> Filed:
-    """An empty file, named after the words and dated by the attempt, stays until they are filed and committed."""
+    """Remembers the time of this try, as an empty file's mtime, until the words are filed and committed."""
     with memory.locked():
         memory.recover()
         attempt = memory.files.own("adding") / words.fingerprint.stem

@@ -13,7 +13,7 @@ from ramble.memory.sync import Deletions, Synced
 from ramble.memory.sync import sync as sync_clones
 from ramble.privacy import audio_copies, forgetting, held
 
-UNHEARD_DAYS = 7  # A take has no other copy, so one that Whisper could not make out stays at least until a review.
+UNHEARD_DAYS = 7  # A take has no other copy, so one that Whisper could not make out is kept for the weekly review.
 
 
 def tidy(settings: Settings, memory: Memory, finder: Finder, problem: Callable[[str], None]) -> None:

@@ -36,7 +36,7 @@ class Writer:
         self.batch.append(prepared)
 
     def write(self) -> list[tuple[Work, Filed | None]]:
-        """Work gives None if it changed nothing, or another process got there first."""
+        """Each piece of work with its result, which is None if it changed nothing or another process filed it first."""
         batch = [prepared for prepared in self.batch if not _changes_nothing(prepared)]
         filed = self._enter(self._rehearsal, batch) if self._dry_run else self._store(batch)
         results = [(prepared.work, filed.get(id(prepared))) for prepared in self.batch]

@@ -4,7 +4,6 @@ doctor.opus is SENTENCE in Piper's public-domain ljspeech voice, made with `spea
 """
 
 import os
-import re
 import shlex
 import tempfile
 import time
@@ -22,6 +21,7 @@ from models import LlmUnavailable, ModelError, Scheduler
 from ramble.config import Settings, config_path
 from ramble.errors import RambleError
 from ramble.memory import Memory
+from ramble.recall import words
 from ramble.text import count
 from route import Memo, Said, choose_router
 from transcribe import Job, Transcriber, Transcript
@@ -106,7 +106,8 @@ class Doctor:
         heard = " ".join(utterance.text for utterance in result.utterances)
         report = f'{result.model} ({result.device}) heard "{heard}"'
         listens_to_english = not self._settings.language or "en" in self._settings.language
-        if listens_to_english and len(_words(heard) & _words(SENTENCE)) < len(_words(SENTENCE)) / 2:
+        wanted = set(words.split(SENTENCE))
+        if listens_to_english and len(wanted.intersection(words.split(heard))) < len(wanted) / 2:
             return "failed", f'{report} instead of "{SENTENCE}" Try another model: --whisper small'
         return "ok", report
 
@@ -155,7 +156,3 @@ class Doctor:
         except MicrophoneError as error:
             return ("failed", str(error)) if name else ("skipped", f"Only `ramble talk` needs one. {error}")
         return "ok", f"{device.name!r} gives sound; none was kept."
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))

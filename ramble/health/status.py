@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
 
 from capture.take import Take
 from ramble.config import Settings
@@ -58,7 +57,10 @@ def gather(settings: Settings) -> Status:
     for take in Take.left_behind(takes_folder(settings)):
         take.close()
         attention.append(f"The take {take.path} is safe but not filed. The next `ramble talk` files it.")
-    attention += unfinished + _failures(run=run, sync=sync, backup=backup)
+    attention += unfinished
+    for name, record in (("run", run), ("sync", sync), ("backup", backup)):
+        if record.get("failure"):
+            attention.append(f"The last {name} failed: {record['failure']}")
 
     return Status(
         repo=str(memory.root),
@@ -78,12 +80,12 @@ def gather(settings: Settings) -> Status:
 
 
 def _clause(cause: str) -> str:
-    """The decoder's causes have a subject, and the scan's read on from the file's name."""
+    """The decoder says "it has no audio track", but the scan only "is empty"."""
     return (cause if cause.startswith(("it ", "its ")) else f"it {cause}").rstrip(".")
 
 
 def _unfinished(memory: Memory) -> list[str]:
-    """A filing in progress would look like a broken one, so while there is one only the files are looked at."""
+    """Filings that were left half done. One in progress looks the same, so git is not asked while the lock is held."""
     if not (memory.exists or (memory.root / ".git").exists()):
         return []
     with memory.files.unless_busy() as idle:
@@ -107,7 +109,3 @@ def _unfinished(memory: Memory) -> list[str]:
         except GitError as error:
             problems.append(f"git fails in {memory.root}: {error}")
     return problems
-
-
-def _failures(**records: dict[str, Any]) -> list[str]:
-    return [f"The last {name} failed: {record['failure']}" for name, record in records.items() if record.get("failure")]

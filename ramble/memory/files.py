@@ -51,6 +51,29 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
+@contextlib.contextmanager
+def replacing(target: Path, temporary: Path) -> Iterator[Path]:
+    """Gives `temporary` to write to, and then puts it in `target`'s place. Only its owner can read it."""
+    try:
+        temporary.touch(mode=0o600)
+        yield temporary
+        flush(temporary)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+    flush(target.parent)
+
+
+@contextlib.contextmanager
+def locked_folder(folder: Path, kind: int = fcntl.LOCK_EX) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, kind)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 class Files:
     """One repository's files, by their paths within it."""
 
@@ -89,14 +112,12 @@ class Files:
 
     @contextlib.contextmanager
     def _lock(self, kind: int) -> Iterator[None]:
-        folder = os.open(self.root, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, kind)
+        with locked_folder(self.root, kind):
             self.is_locked, self.changes = True, None
-            yield
-        finally:
-            self.is_locked = False
-            os.close(folder)
+            try:
+                yield
+            finally:
+                self.is_locked = False
 
     def read(self, name: str) -> str:
         """Every character, a BOM and carriage returns too. A missing file is empty."""

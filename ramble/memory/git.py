@@ -169,13 +169,11 @@ class Git:
 
     def write(self, files: Sequence[tuple[str, str]]) -> list[str]:
         """Stores blobs, each given by its content and its path, and returns their names."""
-        filtered = self.filtered(path for _, path in files)
-        return [
-            self.call(
-                "hash-object", "-w", "--stdin", *([f"--path={path}"] if path in filtered else []), stdin=content
-            ).strip()
-            for content, path in files
-        ]
+        filtered, names = self.filtered(path for _, path in files), []
+        for content, path in files:
+            options = [f"--path={path}"] if path in filtered else []
+            names.append(self.call("hash-object", "-w", "--stdin", *options, stdin=content).strip())
+        return names
 
     def filtered(self, paths: Iterable[str]) -> set[str]:
         """Those that git stores in another form than the work tree's, as git-crypt has it do."""
@@ -285,16 +283,14 @@ class Git:
             self.call("reset", "--quiet", "--mixed", commit, "--", env={"GIT_REFLOG_ACTION": "ramble sync"})
 
     def references(self, *under: str) -> dict[str, str]:
-        return dict(
-            row.split() for row in self.call("for-each-ref", "--format=%(refname) %(objectname)", *under).splitlines()
-        )
+        rows = self.call("for-each-ref", "--format=%(refname) %(objectname)", *under).splitlines()
+        return dict(row.split() for row in rows)
 
     def revisions(self, span: Sequence[str], *options: str) -> list[str]:
         """`git rev-list`, for any number of commits. One that is gone is passed over."""
         listing = "".join(f"{one}\n" for one in span)
-        return self.call(
-            "rev-list", "--ignore-missing", *options, "--stdin", stdin=listing, timeout_s=SLOW_S
-        ).splitlines()
+        found = self.call("rev-list", "--ignore-missing", *options, "--stdin", stdin=listing, timeout_s=SLOW_S)
+        return found.splitlines()
 
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", commit, of) is not None
@@ -371,7 +367,8 @@ class Git:
         for pattern in ("*.lock", "refs/**/*.lock", "objects/*.lock"):
             for lock in self.folder.glob(pattern):
                 with contextlib.suppress(FileNotFoundError):
-                    locks += [lock] if started <= lock.stat().st_mtime <= started + 2 * TIMEOUT_S else []
+                    if started <= lock.stat().st_mtime <= started + 2 * TIMEOUT_S:
+                        locks.append(lock)
         return locks
 
     def _busy(self) -> bool:

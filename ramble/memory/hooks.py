@@ -23,11 +23,9 @@ def add(memory: Memory) -> bool:
         try:
             memory.files.edit(SETTINGS, _with_hooks)
         except (ValueError, AttributeError, TypeError) as error:
-            cause = (
-                f"is not JSON: {error}"
-                if isinstance(error, ValueError)
-                else "is not laid out as Claude Code's settings"
-            )
+            cause = "is not laid out as Claude Code's settings"
+            if isinstance(error, ValueError):
+                cause = f"is not JSON: {error}"
             raise RambleError(f"{memory.root / SETTINGS} {cause}. It is unchanged; mend it and try again.") from error
         added = memory.files.read(SETTINGS) != old
         if added and clean and memory.git.call("status", "--porcelain", "--", SETTINGS):

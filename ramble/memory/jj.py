@@ -47,7 +47,7 @@ class Jujutsu(Git):
 
     def head(self) -> str | None:
         with self.changing():
-            parents = self._jj("log", "--no-graph", "--revisions=@- ~ root()", "--template=commit_id ++ ' '").split()
+            parents = self._rows("@- ~ root()", "commit_id")
         if parents[1:]:
             raise GitError("the working copy is a merge. Finish it with `jj commit`")
         return parents[0] if parents else None
@@ -149,7 +149,7 @@ class Jujutsu(Git):
     def _move_bookmark(self, name: str) -> None:
         """To the working copy's parent. It may leave commits that a remote has, since `sync` brings those back."""
         stranded = f"bookmarks(exact:{json.dumps(name)}) ~ ::(@ | remote_bookmarks())"
-        if self._jj("log", "--no-graph", f"--revisions={stranded}", "--template=commit_id"):
+        if self._rows(stranded, "commit_id"):
             raise GitError(f"the working copy is not on top of {name}. Run `jj rebase -d {name}`")
         self._jj("bookmark", "set", "--allow-backwards", "--revision=@-", json.dumps(name))
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ramble.memory.files import flush
+from ramble.memory.files import replacing
 from ramble.memory.git import SLOW_S, Git, as_bytes, as_text
 from ramble.memory.ledger import Ledger, LineRoute
 from ramble.memory.rewrite import Rewritten, held_by, rewrite
@@ -85,15 +85,13 @@ def _logs(git: Git) -> list[Path]:
 def _move_references(git: Git, copies: Mapping[str, str]) -> None:
     moves = []
     for name, old in git.references("refs/heads", "refs/tags").items():
-        new = copies.get(old)
-        if (
-            not new
-            and name.startswith("refs/tags/")
-            and (commit := git.ask("rev-parse", f"{old}^{{}}") or "") in copies
-        ):
+        if old in copies:
+            moves.append(f"update {name} {copies[old]} {old}\n")
+        elif name.startswith("refs/tags/") and (commit := git.ask("rev-parse", f"{old}^{{}}") or "") in copies:
+            # An annotated tag is an object of its own, so it is copied too, less its signature.
             tag = git.call("cat-file", "tag", old).replace(commit, copies[commit], 1).partition("-----BEGIN ")[0]
             new = git.call("hash-object", "-w", "-t", "tag", "--stdin", stdin=tag).strip()
-        moves += [f"update {name} {new} {old}\n"] if new else []
+            moves.append(f"update {name} {new} {old}\n")
     git.call("update-ref", "-m", "ramble forget", "--stdin", stdin="".join(moves), env=git.author)
 
 
@@ -102,11 +100,9 @@ def _move_logs(git: Git, copies: Mapping[str, str]) -> None:
     for path in _logs(git):
         old = as_text(path.read_bytes())
         if (new := _HASH.sub(lambda name: copies.get(name[0], name[0]), old)) != old:
-            temporary = git.shared_folder / "ramble-log"
-            temporary.write_bytes(as_bytes(new))
-            shutil.copymode(path, temporary)
-            flush(temporary)
-            temporary.replace(path)
+            with replacing(path, git.shared_folder / "ramble-log") as temporary:
+                temporary.write_bytes(as_bytes(new))
+                shutil.copymode(path, temporary)
 
 
 def _drop_objects(git: Git, ids: Collection[str], rewritten: Rewritten) -> None:

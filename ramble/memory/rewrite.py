@@ -63,8 +63,7 @@ def _ledgers_naming(
     if not ids:
         return []
     named = re.compile("|".join(ids))
-    found = (_ledger(path, text) for path, text in _files(git, span, places) if named.search(text))
-    return [ledger for ledger in found if ledger]
+    return [one for path, text in _files(git, span, places) if named.search(text) and (one := _ledger(path, text))]
 
 
 def _ledger(path: str, text: str) -> Ledger | None:

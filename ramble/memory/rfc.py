@@ -55,10 +55,12 @@ def first_words(text: str) -> int | None:
 
 def new(memory: Memory, title: str) -> list[str]:
     """Makes and commits the three files, and returns their paths."""
-    name = _name(title)
+    name = _slug(title)
+    if not 0 < len(name.encode()) <= LONGEST_NAME:
+        raise UsageError(f"An RFC's name needs a letter or digit, and may have {LONGEST_NAME} bytes at most.")
     with memory.locked():
         memory.recover()
-        if any(_slug(one.name) == name for one in listed(memory)):
+        if _find(memory, name):
             raise RambleError(f"There is an RFC called {name} already, so nothing changed.")
         for part, prompt in PARTS.items():
             status = "Status: draft\n\n" if part in ACCEPTABLE else ""
@@ -82,7 +84,9 @@ def accept(memory: Memory, wanted: str, part: str | None = None) -> str:
         raise UsageError(f"Accept the problem or the recommendation, not {part!r}.")
     with memory.locked():
         memory.require_writable()
-        path = _next_to_accept(memory, _find(memory, wanted), part)
+        if not (found := _find(memory, _slug(wanted.removeprefix("rfcs/")))):
+            raise RambleError(f"There is no RFC called {wanted!r}; `ramble rfc list` shows them.")
+        path = _next_to_accept(memory, found, part)
         if memory.git.identity:
             raise RambleError(
                 "An acceptance is your own commit, and git does not know who you are. "
@@ -123,21 +127,12 @@ def _next_to_accept(memory: Memory, found: Rfc, part: str | None) -> str:
     return path
 
 
-def _find(memory: Memory, wanted: str) -> Rfc:
-    name = _slug(wanted.removeprefix("rfcs/"))
-    if found := next((one for one in listed(memory) if _slug(one.name) == name), None):
-        return found
-    raise RambleError(f"There is no RFC called {wanted!r}; `ramble rfc list` shows them.")
+def _find(memory: Memory, slug: str) -> Rfc | None:
+    return next((one for one in listed(memory) if _slug(one.name) == slug), None)
 
 
 def _slug(title: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", title.lower()))
-
-
-def _name(title: str) -> str:
-    if not 0 < len((name := _slug(title)).encode()) <= LONGEST_NAME:
-        raise UsageError(f"An RFC's name needs a letter or digit, and may have {LONGEST_NAME} bytes at most.")
-    return name
 
 
 def _path(name: str, part: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from ramble.errors import RambleError
-from ramble.memory.files import flush
+from ramble.memory.files import flush, replacing
 from ramble.memory.ledger import Line, LineRoute
 
 Span = tuple[float, float]
@@ -110,14 +110,8 @@ def _replacing(shelf: Path, recording_id: str, suffix: str) -> Iterator[Path]:
     """A temporary path, which then becomes the only copy."""
     target = shelf / f"{recording_id}{suffix}"
     _make(shelf)
-    temporary = target.with_name(f".{recording_id}.tmp")
-    try:
-        temporary.touch(mode=0o600)
+    with replacing(target, shelf / f".{recording_id}.tmp") as temporary:
         yield temporary
-        flush(temporary)
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
     for other in _copies(recording_id) - {target}:
         other.unlink()
-    flush(target.parent)
+        flush(other.parent)

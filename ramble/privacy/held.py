@@ -1,17 +1,17 @@
 """Words that may be off the record, kept outside the repository until their owner files or deletes them.
 
-The transcript says what is held: a `held` line, which has no words. They are in a file here, written before it.
+The transcript has only a `held` line without words. The words are in a file here, which is written first.
 """
 
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ramble.errors import RambleError
 from ramble.memory import Ledger, Line, Memory
-from ramble.memory.files import flush
+from ramble.memory.files import flush, replacing
 from ramble.memory.ledger import OWNER, Action, LineRoute
 from ramble.privacy import audio_copies
 from ramble.text import count
@@ -32,7 +32,7 @@ class Passage:
 class _Kept:
     repo: str
     sha256: str  # Of the longest copy of the recording.
-    words: dict[str, dict[str, object]] = field(default_factory=dict)  # By utterance.
+    words: dict[str, dict[str, object]]  # By utterance.
 
 
 def keep(memory: Memory, ledger: Ledger, digest: str, lines: Iterable[Line]) -> None:
@@ -103,7 +103,7 @@ def tidy(memory: Memory) -> None:
 
 
 def _bring_into_line(path: Path, kept: _Kept, ledger: Ledger) -> None:
-    """The file goes last, so that after a crash the audio is seen to again."""
+    """The file of words changes last, so that after a crash the audio is silenced and moved again."""
     still = {line.id: kept.words[line.id] for line in ledger.held if line.id in kept.words}
     if still == kept.words:
         return
@@ -124,16 +124,17 @@ def _path(memory: Memory, ledger: Ledger) -> Path:
         for path in sorted(audio_copies.held_folder().glob(f"{copy.digest[:12]}-*.json"))
         if _belongs(memory, path)
     )
-    return next(found, audio_copies.held_folder() / f"{ledger.id}-{_mark(memory)}.json")
+    return next(found, audio_copies.held_folder() / f"{ledger.id}-{repository_mark(memory.root)}.json")
 
 
-def _mark(memory: Memory) -> str:
-    return hashlib.sha256(bytes(memory.root.resolve())).hexdigest()[:12]
+def repository_mark(root: Path) -> str:
+    """Tells one repository's files from another's in the data directory."""
+    return hashlib.sha256(bytes(root.resolve())).hexdigest()[:12]
 
 
 def _belongs(memory: Memory, path: Path) -> bool:
     """To this repository, or to one that has been moved and may be this one."""
-    return path.stem.endswith(_mark(memory)) or not Path(_read(path).repo, "ramble.toml").exists()
+    return path.stem.endswith(repository_mark(memory.root)) or not Path(_read(path).repo, "ramble.toml").exists()
 
 
 def _read(path: Path) -> _Kept:
@@ -145,12 +146,5 @@ def _read(path: Path) -> _Kept:
 
 def _write(path: Path, kept: _Kept) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    temporary = path.with_suffix(".tmp")
-    try:
-        temporary.touch(mode=0o600)
+    with replacing(path, path.with_suffix(".tmp")) as temporary:
         temporary.write_text(json.dumps(vars(kept), indent=1))
-        flush(temporary)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
-    flush(path.parent)

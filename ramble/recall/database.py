@@ -1,9 +1,7 @@
 """The index file: passages, their words and their vectors in one SQLite database, from which deleted bytes go."""
 
 import contextlib
-import fcntl
 import json
-import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ramble.memory.files import locked_folder
 from ramble.memory.passages import Passage
 from ramble.recall.words import fold
 
@@ -36,6 +35,7 @@ _SCHEMA = f"""
     COMMIT;
 """
 _FIELDS = "path, line, text, at, id, entry, recording"
+_AMONG = "n IN (SELECT value FROM json_each(?))"  # Takes any number of passages' numbers, as JSON.
 
 Floats = NDArray[np.float32]
 
@@ -51,7 +51,7 @@ class Period:
 @contextlib.contextmanager
 def opened(folder: Path) -> Iterator["Database"]:
     """One transaction, and one process at a time."""
-    with _locked(folder), contextlib.closing(sqlite3.connect(folder / "index.sqlite")) as database:
+    with locked_folder(folder), contextlib.closing(sqlite3.connect(folder / "index.sqlite")) as database:
         database.executescript("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 1000000000")
         if (found := database.execute("PRAGMA user_version").fetchone()[0]) == 0:
             database.executescript(_SCHEMA)
@@ -62,19 +62,9 @@ def opened(folder: Path) -> Iterator["Database"]:
 
 
 def delete(folder: Path) -> None:
-    with _locked(folder):
+    with locked_folder(folder):
         for path in sorted(folder.iterdir()):
             path.unlink()
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def holding(database: sqlite3.Connection, phrase: str) -> list[int]:
@@ -144,10 +134,8 @@ class Database:
 
     def to_embed(self, numbers: Sequence[int]) -> dict[int, str]:
         """The words of those that still lack one."""
-        where = "n IN (SELECT value FROM json_each(?)) ORDER BY n"
-        return dict(
-            self._run(f"SELECT n, text FROM unembedded JOIN passages USING (n) WHERE {where}", [json.dumps(numbers)])
-        )
+        query = f"SELECT n, text FROM unembedded JOIN passages USING (n) WHERE {_AMONG} ORDER BY n"
+        return dict(self._run(query, [json.dumps(numbers)]))
 
     def put_vectors(self, texts: dict[int, str], vectors: Floats) -> None:
         """Passes over those whose words were removed while they were being embedded."""
@@ -183,18 +171,16 @@ class Database:
         return holding(self._database, phrase)
 
     def times(self, numbers: Sequence[int], period: Period) -> dict[int, float]:
-        """When those were said that were said in the period."""
+        """The time of each of these passages, leaving out those that were not said in the period."""
         where, values = "", list[object]([json.dumps(numbers)])
         for end, compare in ((period.since, ">="), (period.until, "<=")):
             if end:
                 where += f" AND {'time' if isinstance(end, datetime) else 'substr(at, 1, 10)'} {compare} ?"
                 values.append(end.timestamp() if isinstance(end, datetime) else end.isoformat())
-        return dict(
-            self._run(f"SELECT n, time FROM passages WHERE n IN (SELECT value FROM json_each(?)){where}", values)
-        )
+        return dict(self._run(f"SELECT n, time FROM passages WHERE {_AMONG}{where}", values))
 
     def passages(self, numbers: Sequence[int]) -> dict[int, Passage]:
-        return self._select("n IN (SELECT value FROM json_each(?))", json.dumps(numbers))
+        return self._select(_AMONG, json.dumps(numbers))
 
     def named(self, name: str) -> list[Passage]:
         """By the start of an utterance's, entry's or recording's id, or by `path:line`."""

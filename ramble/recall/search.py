@@ -30,7 +30,8 @@ MOST_RELATED = 20  # Of a long entry, so many sentences are compared: the longes
 WORDS, PHRASE = 0.4, 0.15
 # Below this cosine a passage is merely the nearest. Sentences resemble each other more than they do a few words.
 FLOOR, RELATED_FLOOR = 0.33, 0.45
-# The model spells an unknown word from scraps, and all such words look alike: gibberish reaches 0.41.
+# The model splits an unknown word into pieces, and all such words look alike to it: gibberish reaches 0.41.
+# So the floor rises by up to this much for a query of such words.
 STRANGENESS = 0.2
 HALF_LIFE_DAYS = 90
 
@@ -72,12 +73,12 @@ class Searcher:
         """The earlier times that the thought of an utterance, item, entry or recording came up."""
         return self._answer(partial(self._related, one_line(name)))
 
-    def _answer(self, put: Callable[[Unread], _Question]) -> list[Hit]:
+    def _answer(self, make_question: Callable[[Unread], _Question]) -> list[Hit]:
         def work() -> list[Hit]:
             with contextlib.closing(Unread(self._index.memory, self._index.refresh())) as unread:
                 small = unread.sentences <= SMALL_BACKLOG
                 self._index.read(unread.take(unread.newest(SMALL_BACKLOG + 1 if small else STEP)))
-                question = put(unread)
+                question = make_question(unread)
                 with self._index.open() as index:
                     size = index.size + unread.sentences
                     for term in {term for query in question.queries for term in words.terms(query)}:
@@ -203,7 +204,8 @@ def _scores(
         shared[texts.holding(term)] += question.weights[term]
     shared /= sum(question.weights[term] for term in terms)
     scores = WORDS * shared**2  # Half of a query's words say little about what it means.
-    scores[texts.holding(words.fold(query)) if terms[1:] else []] += PHRASE
+    if len(terms) > 1:
+        scores[texts.holding(words.fold(query))] += PHRASE
     by_words = scores * (shared >= 0.45)
     if cosines is None or embedder is None:
         return by_words

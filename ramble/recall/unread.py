@@ -1,7 +1,7 @@
 """The files that the index has yet to take in, skimmed to tell which of them a query needs.
 
 Reading a day properly means parsing its transcripts, which for ten years takes far too long. A passage never has a word
-that its paragraph lacks, so a paragraph's score is a ceiling for its passages. None of this is ever stored.
+that its paragraph lacks, so no passage can score more than its paragraph does. None of this is ever stored.
 """
 
 import contextlib
@@ -42,7 +42,7 @@ class Unread:
 
     @property
     def sentences(self) -> int:
-        """Roughly."""
+        """Roughly how many the files hold."""
         return sum(map(len, self._texts.values())) // SENTENCE_CHARACTERS
 
     def take(self, paths: Iterable[str]) -> dict[str, str]:

@@ -50,11 +50,9 @@ def back_up(settings: Settings, memory: Memory, *, drop_older: bool = False) -> 
         finally:
             record["tried_at"] = datetime.now().astimezone().isoformat()
         record["to"] = restic.place
-        dropped = (
-            f" Deleted {count(_drop_older(restic, memory, summary['snapshot_id']), 'older snapshot')}."
-            if drop_older
-            else ""
-        )
+        dropped = ""
+        if drop_older:
+            dropped = f" Deleted {count(_drop_older(restic, memory, summary['snapshot_id']), 'older snapshot')}."
     begun = "Made a new backup repository. Keep its password somewhere else too: without it, nothing can be restored. "
     files = count(summary["total_files_processed"], "file")
     added = f"{summary['data_added'] / 1e6:.1f} MB new"

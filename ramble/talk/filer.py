@@ -19,7 +19,9 @@ from models.errors import ModelError
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.filing.sitting import ends_private
-from ramble.memory.files import flush
+from ramble.filing.work import new_work
+from ramble.memory.corrections import undo
+from ramble.memory.files import replacing
 from ramble.memory.ledger import Ledger, LineRoute
 from ramble.memory.messages import tally
 from ramble.output import describe_revision
@@ -100,7 +102,8 @@ class Filer:
 
     def _warm_up(self) -> Reply:
         if not self._settings.talk_to_inbox:
-            self._router_is_warm &= bool(self._pipeline.transcriber.plan)  # The models rest together.
+            if not self._pipeline.transcriber.plan:
+                self._router_is_warm = False  # Whisper was unloaded for being idle, and the router with it.
             self._pipeline.warm_up()
         return Reply()
 
@@ -108,9 +111,7 @@ class Filer:
         with closing(take):
             if take.ended and take.seconds < SOUND_S:
                 take.delete()
-                return (
-                    Reply() if take.cancelled else Reply(warnings=["No speech was heard: the take ended as it began."])
-                )
+                return Reply(warnings=[] if take.cancelled else ["No speech was heard: the take ended as it began."])
             try:
                 reply = self._hand_over(take) if self._settings.talk_to_inbox else self._file_here(take)
             except Exception as error:
@@ -162,7 +163,6 @@ class Filer:
     def _rehearse(self) -> None:
         """Routes a word and files nothing, so that the router loads while the speaker goes on."""
         from ramble.filing.route import Routing
-        from ramble.filing.work import new_work
 
         self._router_is_warm = True
         Routing(self._pipeline, lambda _: None).route(new_work(typed("Hello.")), self._pipeline.memory.draft())
@@ -183,17 +183,12 @@ class Filer:
         if not (inbox and inbox.is_dir()):
             raise RambleError(f"The inbox {inbox} is not there.")
         # Hidden and ending in .tmp, it is passed over by scans and by sync programs until it is whole.
-        temporary = inbox / f".{take.path.name}.tmp"
-        shutil.copyfile(take.path, temporary)
-        flush(temporary)
-        temporary.replace(inbox / take.path.name)
-        flush(inbox)
+        with replacing(inbox / take.path.name, inbox / f".{take.path.name}.tmp") as temporary:
+            shutil.copyfile(take.path, temporary)
         said = f"Handed to the inbox: {inbox / take.path.name}"
         return Reply([said], status=int(bool(take.problems)), summary=said)
 
     def _undo(self) -> Reply:
-        from ramble.memory.corrections import undo
-
         if self._settings.talk_to_inbox:
             return Reply(warnings=["Takes are filed by the inbox's machine. Run `ramble undo` there."])
         if not self._last:

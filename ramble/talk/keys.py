@@ -15,7 +15,7 @@ INTERRUPT = "\x03"
 REPEAT_S = 0.75  # Longer than desktops wait before a held key first repeats.
 
 _EVENT_TYPES = 2
-_ASK_FOR_RELEASES = "\x1b[>11u\x1b[?u"  # 8 makes even the space bar an escape code, which alone can be released.
+_ASK_FOR_RELEASES = "\x1b[>11u\x1b[?u"  # Flag 8 sends the space bar as an escape code; plain text has no release.
 _RESTORE = "\x1b[<u"
 _CONTROL = 4
 _TOKEN = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|[^\x1b]|\x1b(?=[^\[O])", re.DOTALL)
@@ -36,12 +36,10 @@ class Keys:
     def read(self, timeout_s: float) -> list[str]:
         started = time.monotonic()
         ready = select.select([sys.stdin], [], [], timeout_s)[0]
-        waited_s = time.monotonic() - started
-        if not ready:
-            return self.feed(b"", waited_s)
-        if typed := os.read(sys.stdin.fileno(), 1024):
-            return self.feed(typed, waited_s)
-        raise EOFError
+        typed = os.read(sys.stdin.fileno(), 1024) if ready else b""
+        if ready and not typed:
+            raise EOFError
+        return self.feed(typed, time.monotonic() - started)
 
     def feed(self, typed: bytes, waited_s: float) -> list[str]:
         """Only time spent waiting counts: repeats that piled up while ramble was busy are still repeats."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise, takewhile
 
+from ramble.text import clock
 from transcribe import Transcript, Utterance, Word
 
 OPEN_S = 8.0  # A longer sentence is not heard again: each of its words would add to the wait at release.
@@ -41,7 +42,7 @@ class LiveTranscript:
         found = [replace(word, start_s=start_s + word.start_s, end_s=start_s + word.end_s) for word in stretch.words]
         if found and not self._at_cut:
             found[0] = replace(found[0], first=False)
-        where = f"Counting from {int(start_s) // 60}:{int(start_s) % 60:02}: " if start_s >= 1 else ""
+        where = f"Counting from {clock(start_s)}: " if start_s >= 1 else ""
         self._warnings[start_s] = [where + warning for warning in stretch.warnings]
         if stretch.language:
             self._languages[stretch.language] += round(1000 * (end_s - self.heard_s))
@@ -61,7 +62,7 @@ class LiveTranscript:
         self._finalise(said)
 
     def _finalise(self, said: list[Utterance]) -> None:
-        """So that the wait at release does not grow with the take."""
+        """Sets early sentences aside for good, so that the wait at release does not grow with the take."""
         waiting = []
         for sentence, following in pairwise(said):
             waiting.append(sentence)

@@ -30,17 +30,18 @@ class Screen:
     def __init__(self, settings: Settings, *, hands_free: bool) -> None:
         self._hands_free = hands_free
         self._console = Console(highlight=False)
-        self._session = Session(settings, self._expect, self._warn)
         self._coming: list[Future[Reply]] = []
+        self._session = Session(settings, self._coming.append, self._warn)
         self._news: queue.SimpleQueue[Reply] = queue.SimpleQueue()
-        self._quitting = self._leaving = False
+        self._quitting = self._leaving = False  # A first `q` waits for the takes in hand; a second leaves at once.
         self._status = 0
         self._covers = lru_cache(1)(OffRecord(settings.phrases, lambda _: None).covers)
 
     def run(self) -> int:
         """Returns the exit status. However it ends, a take that is not filed stays on disk for the next start."""
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-        self._session.prepare()
+        self._session.recover()
+        self._session.filer.warm_up()
         if self._hands_free:
             self._session.start(hands_free=True)
         try:
@@ -83,10 +84,7 @@ class Screen:
             if self._hands_free:
                 session.start(hands_free=True)
         elif key == "u":
-            self._expect(session.filer.undo())
-
-    def _expect(self, reply: Future[Reply]) -> None:
-        self._coming.append(reply)
+            self._coming.append(session.filer.undo())
 
     def _warn(self, message: str) -> None:
         self._news.put(Reply(warnings=[message]))

@@ -1,25 +1,24 @@
 """One microphone and one filer: what the terminal and the listener both drive."""
 
-import hashlib
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from capture import MicrophoneError
 from capture.microphone import Microphone
 from capture.recorder import Recorder
 from capture.take import Take
 from ramble.config import Settings
-from ramble.errors import RambleError, UsageError
+from ramble.errors import UsageError
+from ramble.privacy.held import repository_mark
 from ramble.talk.control import Reply
 from ramble.talk.filer import Filer
 
 
 def takes_folder(settings: Settings) -> Path:
     """Where takes wait until they are filed. One for each repository, so that none is recovered into another."""
-    return user_data_path("ramble") / "takes" / hashlib.sha256(bytes(settings.repo.resolve())).hexdigest()[:12]
+    return user_data_path("ramble") / "takes" / repository_mark(settings.repo)
 
 
 class Session:
@@ -38,12 +37,8 @@ class Session:
         """None while the microphone is closed."""
         return self._recorder if self._recorder and self._recorder.recording else None
 
-    def prepare(self) -> None:
-        """Gets going before the first take."""
-        self.recover()
-        self.filer.warm_up()
-
     def recover(self) -> None:
+        """Files the takes that an earlier process left behind."""
         for take in Take.left_behind(takes_folder(self.settings)):
             self._warn(f"Filing a take that was left unfinished: {take.path.name}")
             self._follow(take)
@@ -53,20 +48,11 @@ class Session:
         if self.recorder:
             return
         try:
-            try:
-                microphone = Microphone(self.settings.microphone)
-            finally:
-                self.recover()  # Only now, since loading a model would hold up the first word.
-            self._recorder = Recorder(
-                microphone,
-                takes_folder(self.settings),
-                self._follow,
-                self._warn,
-                limit_s=60 * self.settings.take_limit_minutes,
-                hands_free=hands_free,
-            )
-        except MicrophoneError as error:
-            raise RambleError(str(error)) from error
+            microphone = Microphone(self.settings.microphone)
+        finally:
+            self.recover()  # Only now, since loading a model would hold up the first word.
+        folder, limit_s = takes_folder(self.settings), 60 * self.settings.take_limit_minutes
+        self._recorder = Recorder(microphone, folder, self._follow, self._warn, limit_s=limit_s, hands_free=hands_free)
 
     def stop(self) -> None:
         if recorder := self.recorder:
