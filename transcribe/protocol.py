@@ -126,9 +126,9 @@ class Failed:
 
     @property
     def out_of_memory(self) -> bool:
-        """cuBLAS with no room for its handle, and any call to CUDA after one that ran out, fail in other words.
+        """Not every such failure mentions memory: cuBLAS may fail to start, and CUDA may then report a bad device.
 
-        Those words have other causes too, and only the free memory tells them apart.
+        Those two errors have other causes too, so they count only if the card was not seen to have room.
         """
         other_words = () if self.had_room else ("cublas_status_not_initialized", "invalid device ordinal")
         return any(sign in self.cause.lower() for sign in ("memory", "alloc", *other_words))

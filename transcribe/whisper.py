@@ -136,7 +136,7 @@ class Whisper:
         return words
 
     def _alignments(self, encoded: Any, *arguments: object) -> Any:
-        """On some cards alignment alone fails, in the words that follow running out of memory. The CPU then does it."""
+        """On some cards alignment fails with "invalid device ordinal" though there is room. The CPU then does it."""
         if not self._cpu_aligner:
             try:
                 # The median filter is a third of alignment's time, and moves 99% of words by two frames at most.

@@ -42,6 +42,7 @@ _STOPPED = {
     "sequencer": "cherry-pick",
 }
 _OPTIONS = ("core.quotePath=false", "core.fsync=committed", "core.fsyncMethod=batch", "gc.autoDetach=false")
+_GIT = ("git", *(word for option in _OPTIONS for word in ("-c", option)))
 
 
 class GitError(RambleError):
@@ -92,13 +93,7 @@ class Git:
         unattended: bool = False,
     ) -> str:
         """`unattended` takes the terminal away, so that ssh cannot stop to ask for a passphrase."""
-        return as_text(self._git(arguments, stdin, env or {}, timeout_s, unattended))
-
-    def _git(
-        self, arguments: Sequence[str], stdin: str, env: dict[str, str], timeout_s: float, unattended: bool
-    ) -> bytes:
-        options = [word for option in _OPTIONS for word in ("-c", option)]
-        return self._run(["git", *options, *arguments], f"git {arguments[0]}", stdin, env, timeout_s, unattended)
+        return as_text(self._run([*_GIT, *arguments], f"git {arguments[0]}", stdin, env or {}, timeout_s, unattended))
 
     def _run(
         self, command: list[str], name: str, stdin: str, env: dict[str, str], timeout_s: float, unattended: bool
@@ -154,7 +149,8 @@ class Git:
         """The contents of blobs, each given by its name and its path. One that does not exist is empty."""
         names = list(dict.fromkeys(name for name, _ in files))
         listing = "".join(f"{name}\n" for name in names)
-        stream = io.BytesIO(self._git(["cat-file", "--batch=%(objectsize)"], listing, {}, TIMEOUT_S, False))
+        command = [*_GIT, "cat-file", "--batch=%(objectsize)"]
+        stream = io.BytesIO(self._run(command, "git cat-file", listing, {}, TIMEOUT_S, False))
         stored = {}
         for name in names:
             size = stream.readline().strip()
