@@ -9,7 +9,7 @@ import numpy as np
 
 from transcribe.punctuation import full_stops
 from transcribe.reading import Aligned, Passage, Reading
-from transcribe.speech import FRAME_S
+from transcribe.voice_detection import FRAME_S
 
 # The detector averages 0.8 or more on a voice, and under 0.75 on cafe babble, where `support` stays under 0.32.
 # Each measure alone also condemns real speech (a distant voice, a strong accent), so doubt takes two.

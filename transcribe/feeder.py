@@ -10,8 +10,8 @@ import numpy as np
 from transcribe.protocol import Heard, Job, Order, Report
 from transcribe.reader import Step
 from transcribe.reading import Reading
-from transcribe.speech import Speech
 from transcribe.urgent_first import UrgentFirst
+from transcribe.voice_detection import Speech
 
 
 @dataclass(frozen=True, eq=False)

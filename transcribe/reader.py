@@ -12,8 +12,8 @@ import numpy as np
 from transcribe.audio import without
 from transcribe.decoder import RATE, AudioError, Decoder
 from transcribe.protocol import Ended, Order, Rejected, Working
-from transcribe.speech import Speech, windows
 from transcribe.stopwatch import Stopwatch
+from transcribe.voice_detection import Speech, windows
 
 # None is a step that found nothing, which gives a more pressing recording its turn. Ended or Rejected comes last.
 Step = tuple[Speech, np.ndarray] | Working | Ended | Rejected | None

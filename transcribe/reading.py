@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from transcribe.speech import FRAME_S, Speech
+from transcribe.voice_detection import FRAME_S, Speech
 
 _PAUSE_S = 0.25
 _REACH = round(1.0 / FRAME_S)

@@ -12,8 +12,8 @@ from transcribe import doubt
 from transcribe.feeder import Try, Window
 from transcribe.protocol import Heard, Span, between
 from transcribe.reading import Aligned, Reading
-from transcribe.speech import FRAME_S, Speech
 from transcribe.transcript import Word
+from transcribe.voice_detection import FRAME_S, Speech
 from transcribe.whisper import Features
 
 _ROUNDS = 2  # Enough to take three languages or voices apart.

@@ -16,8 +16,8 @@ from models import ModelError
 from transcribe.feeder import Window
 from transcribe.protocol import Job, Setup
 from transcribe.reading import Aligned, Reading, choose_language
-from transcribe.speech import FRAME, FRAME_S, Speech
 from transcribe.stopwatch import Stopwatch
+from transcribe.voice_detection import FRAME, FRAME_S, Speech
 
 _MEL_FRAMES = 3000
 _HOP = 160

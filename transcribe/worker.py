@@ -14,8 +14,8 @@ from transcribe.feeder import Feeder, Try, Window
 from transcribe.protocol import Batch, Failed, Heard, Job, Notice, Order, Ready, Report, Setup, Working
 from transcribe.reader import Reader, ReaderProcesses
 from transcribe.second_tries import advance
-from transcribe.speech import FRAME, Speech
 from transcribe.stopwatch import Stopwatch
+from transcribe.voice_detection import FRAME, Speech
 from transcribe.whisper import Features, Whisper
 
 _CPU_BATCH = 4  # The decoder is bound by memory, so more gains nothing and keeps live speech waiting.

@@ -12,7 +12,7 @@ from transcribe import Job
 from transcribe.feeder import Feeder, Try, Window
 from transcribe.reading import Aligned, Reading, choose_language
 from transcribe.second_tries import advance
-from transcribe.speech import FRAME, FRAME_S, WINDOW, Speech, windows
+from transcribe.voice_detection import FRAME, FRAME_S, WINDOW, Speech, windows
 
 
 def test_windows_are_full_cut_at_pauses_and_leave_out_only_silence():
