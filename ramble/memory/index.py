@@ -98,6 +98,7 @@ class Index:
     def __init__(self, files: Files, git: Git) -> None:
         self._files, self._git = files, git
         self._cache = cache.Cache(files, "index-2", _SCHEMA, self._catch_up)
+        self._between = lru_cache(maxsize=1)(git.between)
         self._read = lru_cache(maxsize=2048)(lambda path, _: transcript.read(path, files.read(path)))
 
     def refresh(self) -> None:
@@ -251,7 +252,7 @@ class Index:
         seen = database.execute("SELECT * FROM seen").fetchone()
         try:
             head, changed = self._git.differences(FOLDER)
-            since = self._git.between(seen[0], head, FOLDER) if seen else [FOLDER]
+            since = self._between(seen[0], head, FOLDER) if seen else [FOLDER]
         except GitError:
             head, changed, since = None, [FOLDER], []
         if (self._files.root / FOLDER).is_symlink():

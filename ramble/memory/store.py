@@ -160,8 +160,8 @@ class Memory:
             self.git.clear_up()
             own = self.git.uncommitted()
             own += [STATE] if own else []
-            (settings,) = self.git.read([(f"HEAD:{scaffold.SETTINGS}", scaffold.SETTINGS)])
-            if not settings:
+            settings = self.git.ask("cat-file", "--filters", f"HEAD:{scaffold.SETTINGS}")
+            if settings is None:
                 own += scaffold.untouched(self.files)
             elif own and scaffold.format_of(settings) < scaffold.FORMAT:
                 own.append(scaffold.SETTINGS)
