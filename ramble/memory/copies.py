@@ -12,7 +12,7 @@ from ramble.memory.events import ENDINGS, Change, Event
 from ramble.memory.git import TRAILER, Git, GitError
 from ramble.memory.items import Items
 from ramble.memory.ledger import BLANKED, Action, new_note
-from ramble.memory.merge.text import merge_lines, plain, styled
+from ramble.memory.merge.three_way import merge_lines, plain, styled
 from ramble.memory.state import ANCHOR, COMMENT, STAMP, STATE, Stamp, StateFile, checksum
 
 _RECENT = 100  # Commits of state.md.

@@ -10,8 +10,8 @@ from ramble.memory.git import Git, GitError
 from ramble.memory.ledger import LineRoute
 from ramble.memory.merge import deletions, landing
 from ramble.memory.merge.repository import Merged, merge
-from ramble.memory.merge.speech import SECRET
 from ramble.memory.merge.tree import Tree
+from ramble.memory.merge.verdict import SECRET
 from ramble.memory.outcome import recorded
 from ramble.memory.remote import Remote, cause
 from ramble.memory.rewrite import rewrite

@@ -6,29 +6,19 @@ from datetime import datetime
 from typing import ClassVar
 
 from rich.text import Text
-from textual import work
-from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import DataTable, Footer, Static
+from textual.widgets import Static
 
 from ramble.errors import RambleError
 from ramble.review.audit import Audit, Decision, Stale
-from ramble.review.player import Player
+from ramble.review.screen import Screen
 from ramble.text import one_line
 
 _COLOURS = {"journal": "#7fb8e6", "state": "#e6c07f", "discard": "#a0a0a0"}
 _SETTLED = {"keep": "kept", "drop": "dropped", "pin": "pinned"}
 
 
-class Review(App[None]):
-    TITLE = "ramble review"
-    ENABLE_COMMAND_PALETTE = False
-    CSS = """
-    #heading { padding: 0 1; background: $panel; }
-    DataTable { height: 1fr; overflow-x: hidden; scrollbar-size-vertical: 1; }
-    #detail { height: 7; padding: 0 1; border-top: solid $panel; overflow-y: auto; }
-    #notice { min-height: 1; padding: 0 1; color: $text-accent; }
-    """
+class Review(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "answer('yes')", "yes"),
         Binding("n", "answer('no')", "no"),
@@ -48,23 +38,11 @@ class Review(App[None]):
     def __init__(self, audit: Audit) -> None:
         super().__init__()
         self._audit = audit
-        self._player = Player()
         self._on_stale = False
         self._rows: list[Decision | Stale] = []
-        self._table = DataTable[Text](cursor_type="row", cursor_foreground_priority="css")
-
-    def compose(self) -> ComposeResult:
-        yield Static(id="heading")
-        yield self._table
-        yield Static(id="detail")
-        yield Static(id="notice")
-        yield Footer()
 
     def on_mount(self) -> None:
         self._show(stale=not self._audit.decisions)
-
-    def on_unmount(self) -> None:
-        self._player.stop()
 
     def on_data_table_row_highlighted(self) -> None:
         self._describe()
@@ -108,15 +86,7 @@ class Review(App[None]):
     def action_hear(self) -> None:
         if isinstance(one := self.current, Decision):
             self._tell("Playing.")
-            self._play(one)
-
-    @work(thread=True, exclusive=True)
-    def _play(self, one: Decision) -> None:
-        try:
-            self._player.play(one.ledger, one.line)
-        except RambleError as error:
-            if self.is_running:
-                self.call_from_thread(self._tell, str(error))
+            self._play(one.ledger, one.line)
 
     def _rule(self, one: Decision | Stale, rule: Callable[[], None]) -> None:
         """In the event loop on purpose: keys typed ahead then apply in order, each to the row it was meant for."""
@@ -144,13 +114,10 @@ class Review(App[None]):
         unruled = (number for number, one in enumerate(self._rows) if one is at or not (at or one.ruling))
         self._table.move_cursor(row=next(unruled, 0))
 
-        since = _day(self._audit.since)
-        heading = (
-            ("Quiet for a while", "Still live for you? What you drop stays in the journal.")
-            if stale
-            else (f"Said since {since}", "Questions and doubts first. Stop whenever you like.")
-        )
-        self.query_one("#heading", Static).update(Text.assemble((heading[0], "bold"), "  ", (heading[1], "dim")))
+        if stale:
+            self._head("Quiet for a while", "Still live for you? What you drop stays in the journal.")
+        else:
+            self._head(f"Said since {_day(self._audit.since)}", "Questions and doubts first. Stop whenever you like.")
         self._tell("")
         self._describe()
         self.refresh_bindings()
@@ -163,9 +130,6 @@ class Review(App[None]):
         else:
             detail = _item(one) if one else Text(nothing)
         self.query_one("#detail", Static).update(detail)
-
-    def _tell(self, notice: str) -> None:
-        self.query_one("#notice", Static).update(Text(one_line(notice)))
 
     @contextlib.contextmanager
     def _telling(self) -> Iterator[None]:

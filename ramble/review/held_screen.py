@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from rich.text import Text
-from textual import work
-from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import DataTable, Footer, Static
+from textual.widgets import Static
 
 from models import ModelError
 from ramble.config import Settings
@@ -15,15 +13,13 @@ from ramble.errors import RambleError
 from ramble.filing.pipeline import Pipeline
 from ramble.memory import Ledger, Line
 from ramble.privacy import held
-from ramble.review.app import Review
-from ramble.review.player import Player
+from ramble.review.screen import Screen
 from ramble.text import count, one_line
 
 
-class HeldReview(App[bool]):
+class HeldReview(Screen[bool]):
     """Returns whether to go on to the rest of the review."""
 
-    TITLE, CSS, ENABLE_COMMAND_PALETTE = Review.TITLE, Review.CSS, False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("f", "file(True)", "file memo"),
         Binding("x", "delete(True)", "delete memo"),
@@ -39,24 +35,14 @@ class HeldReview(App[bool]):
         self.filed = self.deleted = 0
         self.warnings: list[str] = []
         self._pipeline = Pipeline(settings, self.warnings.append)
-        self._player = Player()
         self._rows: list[tuple[held.Passage, Line]] = []
-        self._table = DataTable[Text](cursor_type="row")
-
-    def compose(self) -> ComposeResult:
-        heading = ("Held", "bold"), "  ", ("This may be off the record. Deleting cannot be undone.", "dim")
-        yield Static(Text.assemble(*heading), id="heading")
-        yield self._table
-        yield Static(id="detail")
-        yield Static(id="notice")
-        yield Footer()
 
     def on_mount(self) -> None:
+        self._head("Held", "This may be off the record. Deleting cannot be undone.")
         self._table.add_columns("Memo", "Words")
         self._show()
 
     def on_unmount(self) -> None:
-        self._player.stop()
         self._pipeline.close()
 
     def on_data_table_row_highlighted(self) -> None:
@@ -80,14 +66,6 @@ class HeldReview(App[bool]):
             passage, line = self._rows[self._table.cursor_row]
             self._tell("Playing.")
             self._play(passage.ledger, line)
-
-    @work(thread=True, exclusive=True)
-    def _play(self, ledger: Ledger, line: Line) -> None:
-        try:
-            self._player.play(ledger, line)
-        except RambleError as error:
-            if self.is_running:
-                self.call_from_thread(self._tell, str(error))
 
     def _rule(self, whole: bool, rule: Callable[[Ledger, tuple[Line, ...]], object], done: str) -> int:
         """Returns how many lines it ruled on."""
@@ -116,9 +94,6 @@ class HeldReview(App[bool]):
             return self.exit(True)
         self._table.move_cursor(row=min(place, len(self._rows) - 1))
         self.on_data_table_row_highlighted()
-
-    def _tell(self, notice: str) -> None:
-        self.query_one("#notice", Static).update(Text(one_line(notice)))
 
 
 def _words(line: Line) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 from ramble.errors import RambleError
 from ramble.memory.files import Files, flush
 from ramble.memory.git import Git, GitError
-from ramble.memory.merge.text import merge_text, plain, styled
+from ramble.memory.merge.three_way import merge_text, plain, styled
 
 _FOLDER = "ramble-landing"
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from ramble.memory import journal, transcript
 from ramble.memory.files import appended, lines_of
 from ramble.memory.ledger import BLANKED, Ledger, Revision
-from ramble.memory.merge.text import Blocks
+from ramble.memory.merge.three_way import Blocks
 from ramble.memory.merge.tree import Tree
 from ramble.memory.scrub import Secret
 from ramble.memory.state import STATE

@@ -9,10 +9,10 @@ from ramble.memory.draft import Draft
 from ramble.memory.events import Change, Event, Status
 from ramble.memory.items import Items
 from ramble.memory.ledger import Action, Ledger, Line, LineRoute, Revision, fingerprint_facts
-from ramble.memory.merge import ledgers, speech
+from ramble.memory.merge import ledgers
 from ramble.memory.merge.items import carried_over
-from ramble.memory.merge.speech import Version
 from ramble.memory.merge.tree import Tree
+from ramble.memory.merge.verdict import SECRET, Verdict, Version, exposed, judge
 from ramble.memory.scrub import Secret
 from ramble.memory.state import STATE
 
@@ -63,8 +63,8 @@ class Recording:
         # Between equals the remote's filing stays, since other clones may have it.
         versions.sort(key=lambda one: self._merit(one[1]))
         self._sides, self._versions = [side for side, _ in versions[::-1]], [version for _, version in versions[::-1]]
-        self._hidden = speech.exposed(*self._versions), speech.exposed(*self._versions[::-1])
-        self._verdict = speech.Verdict()
+        self._hidden = exposed(*self._versions), exposed(*self._versions[::-1])
+        self._verdict = Verdict()
         self._notes = ""
         self.path = self._versions[0].ledger.path
         self.conflicts: list[tuple[str, str, str]] = []  # Path, line and message.
@@ -94,7 +94,7 @@ class Recording:
             for side, version in zip(self._sides, self._versions, strict=True)
         ]
         if not keeper.ledger.waiting:
-            self._verdict = speech.judge(keeper, other, self._hidden, twice=self.twice)
+            self._verdict = judge(keeper, other, self._hidden, twice=self.twice)
         if self.twice:
             edited, self._notes = ledgers.drop(self._sides[1].tree, other.ledger)
             message = "this line of a duplicate was edited by hand, and is kept"
@@ -150,7 +150,7 @@ class Recording:
             not ledger.waiting,
             _filing(ledger) != _filing(self._old),  # An earlier sync has chosen it.
             ledger.fingerprints[-1].size,
-            sum(line.route in speech.SECRET for line in ledger.lines.values()),
+            sum(line.route in SECRET for line in ledger.lines.values()),
             len(version.revised) + len(version.handled),
             ledger.time_from != "mtime",
             ledger.fact("fallback") in (None, "none"),

@@ -15,7 +15,7 @@ from ramble.memory.ledger import BLANKED, Action, Ledger, new_note
 from ramble.memory.merge import items as disputes
 from ramble.memory.merge import ledgers
 from ramble.memory.merge.recording import Recording, Side, pairs
-from ramble.memory.merge.text import merge_blocks, merge_settings, merge_text, styled
+from ramble.memory.merge.three_way import merge_blocks, merge_settings, merge_text, styled
 from ramble.memory.merge.tree import Tree
 from ramble.memory.scaffold import SETTINGS
 from ramble.memory.state import STATE, StateFile

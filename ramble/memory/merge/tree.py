@@ -8,7 +8,7 @@ from ramble.errors import RambleError
 from ramble.memory import transcript
 from ramble.memory.git import Git
 from ramble.memory.ledger import Ledger
-from ramble.memory.merge.text import plain
+from ramble.memory.merge.three_way import plain
 
 REGULAR = "100644"
 
