@@ -61,12 +61,15 @@ class Pipeline(Resources):
     def add(self, text: str, at: datetime | None = None) -> Filed:
         """Files typed text."""
         recording = typed.recording(text, at, self.warn)
-        return self.file(recording) if at else typed.file_once(self.memory, recording, self.file)
+        return self.file(recording) if at else typed.file_once(self.memory, recording, self._file)
 
     def file(self, recording: Recording, transcript: Transcript | None = None) -> Filed:
         """Files typed text, or a take that has been heard. One that is already known is returned as it stands."""
+        self.memory.index.refresh()
+        return self._file(recording, transcript)
+
+    def _file(self, recording: Recording, transcript: Transcript | None = None) -> Filed:
         index, problems = self.memory.index, []
-        index.refresh()
         if known := index.find(recording.fingerprint.digest):
             self.warn(f"This was filed before, so nothing changed. If it was undone, run `ramble redo {known.id}`.")
         else:

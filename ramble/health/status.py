@@ -37,8 +37,8 @@ class Status:
     attention: list[str]
 
 
-def gather(settings: Settings) -> Status:
-    memory = settings.memory()
+def gather(settings: Settings, memory: Memory | None = None) -> Status:
+    memory = memory or settings.memory()
     run, sync, backup = map(memory.files.recall, (LAST_RUN, "last-sync", "last-backup"))
     watcher, unfinished = watcher_state(memory), _unfinished(memory)
     arrived, failed = Finder(memory, settings.archive).survey(settings.inbox)

@@ -78,5 +78,5 @@ class Cache:
 
 def _connect(name: str) -> sqlite3.Connection:
     database = sqlite3.connect(name, timeout=_WAIT_S, isolation_level=None, check_same_thread=False)
-    database.execute("PRAGMA secure_delete = ON")  # A file's name may be made of words that are forgotten later.
+    database.execute("PRAGMA secure_delete = ON")  # It may hold words that are forgotten later.
     return database

@@ -1,4 +1,4 @@
-"""What each transcript is about, cached in SQLite so that no command reads them all. It holds no spoken words."""
+"""What each transcript is about, cached in SQLite so that no command reads them all."""
 
 import json
 import os
@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
 
 from capture import Fingerprint
 from ramble.errors import RambleError
@@ -38,7 +40,7 @@ CREATE INDEX names_of ON names (path);
 CREATE TABLE revisions (path, id, n, at, action, machine, undone, kind, PRIMARY KEY (path, id)) WITHOUT ROWID;
 CREATE INDEX counted ON revisions (n, at);
 CREATE INDEX acted ON revisions (action, n, at);
-CREATE TABLE items (id TEXT PRIMARY KEY, status, typed, since, mentioned, ended, ending) WITHOUT ROWID;
+CREATE TABLE items (id TEXT PRIMARY KEY, status, typed, since, mentioned, ended, ending, resting) WITHOUT ROWID;
 CREATE INDEX standing ON items (status, mentioned);
 CREATE INDEX closed ON items (ended);
 CREATE INDEX endings ON items (ending);
@@ -97,7 +99,7 @@ class Step(NamedTuple):
 class Index:
     def __init__(self, files: Files, git: Git) -> None:
         self._files, self._git = files, git
-        self._cache = cache.Cache(files, "index-2", _SCHEMA, self._catch_up)
+        self._cache = cache.Cache(files, "index-3", _SCHEMA, self._catch_up)
         self._between = lru_cache(maxsize=1)(git.between)
         self._read = lru_cache(maxsize=2048)(lambda path, _: transcript.read(path, files.read(path)))
 
@@ -225,10 +227,13 @@ class Index:
     def paths_of_item(self, item_id: str) -> list[str]:
         return [path for (path,) in self._cache.rows("SELECT path FROM names WHERE name = ?", [f"item {item_id}"])]
 
-    def item_ids(self, status: Status, most: int | None = None) -> list[str]:
-        """The latest mentioned first."""
-        query = "SELECT id FROM items WHERE status = ? ORDER BY mentioned DESC LIMIT ?"
-        return [item_id for (item_id,) in self._cache.rows(query, [status, most or -1])]
+    def item_ids(self, status: Status) -> list[str]:
+        return [item_id for (item_id,) in self._cache.rows("SELECT id FROM items WHERE status = ?", [status])]
+
+    def resting(self, most: int | None) -> list[Item]:
+        """The latest mentioned. There may be thousands, each in transcripts of its own, so they are kept whole."""
+        query = "SELECT resting FROM items WHERE status = 'resting' ORDER BY mentioned DESC LIMIT ?"
+        return [_as_json().validate_json(item) for (item,) in self._cache.rows(query, [most or -1])]
 
     def is_typed(self, item_id: str) -> bool:
         return bool(self._cache.rows("SELECT 1 FROM items WHERE id = ? AND typed", [item_id]))
@@ -278,7 +283,7 @@ class Index:
         for paths_of_item, item_id in sorted((self.paths_of_item(item_id), item_id) for item_id in touched):
             ledgers = filter(None, map(self.ledger, sorted(paths_of_item)))
             item = fold(item_id, [event for ledger in ledgers for event in ledger.events.get(item_id, ())])
-            database.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?)", _item_row(item))
+            database.execute("REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?)", _item_row(item))
         return database.total_changes > changes
 
     def _replace(self, database: sqlite3.Connection, path: str, stamp: str | None) -> set[str]:
@@ -367,4 +372,10 @@ def _item_row(item: Item) -> Sequence[Any]:
     times = item.since, item.last_mentioned, item.ending and item.ending.at
     stamps = (at and at.timestamp() for at in times)
     typed = item.reworded or bool(item.text and not item.spans)
-    return item.id, item.status, typed, *stamps, item.ending and item.ending.n
+    resting = _as_json().dump_json(item) if item.status is Status.RESTING else None
+    return item.id, item.status, typed, *stamps, item.ending and item.ending.n, resting
+
+
+@lru_cache
+def _as_json() -> TypeAdapter[Item]:
+    return TypeAdapter(Item)

@@ -59,7 +59,8 @@ class Items:
 
     def resting(self, most: int | None = None) -> list[Item]:
         """The latest mentioned first."""
-        found = self._having(Status.RESTING, {*self._index.item_ids(Status.RESTING, most), *self._changed})
+        found = [item for item in self._index.resting(most) if item.id not in self._changed]
+        found += self._having(Status.RESTING, self._changed)
         return sorted(found, key=lambda item: (item.last_mentioned, item.age), reverse=True)[:most]
 
     def closed_after(self, time: datetime) -> list[Item]:

@@ -249,6 +249,14 @@ def test_an_item_over_the_ceiling_rests_and_comes_back(box):
     box.assert_sound()
 
 
+def test_a_resting_item_that_is_forgotten_leaves_the_cache(box):
+    box.ceiling = 1
+    box.file("shop", "Buy eggs!", at="2026-03-15 08:00")
+    assert VET in [item.text for item in box.memory.state().resting()]
+    box.forget("vet")
+    assert b"the vet" not in b"".join(box.files().values())
+
+
 def test_speech_closes_an_item_that_rests(owner):
     owner.say("I need to call the dentist.", "2026-03-14 08:00")
     (owner.repo / "ramble.toml").write_text("format = 2\nstate_ceiling = 1\n")
