@@ -23,7 +23,7 @@ class Language(NamedTuple):
 LANGUAGES = {
     "es": Language(
         "el la los las que al del tengo hay para por mañana hoy una",
-        "(?<!antes )del?|desde|cada|los|la|esta|no(?: el)?",
+        "(?<!antes )del?|desde(?: el)?|cada|los|la|esta|no(?: el)?",
         "o|quizás?|tal vez|a lo mejor|pasad[oa](?! mañana)|ayer|hace|fue|fui|era|he|\\w{3,}[éó](?<!café)(?<!bebé)",
         "pasado",
     ),

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cache
 
 from dateutil.relativedelta import relativedelta, weekday
 
@@ -64,7 +65,7 @@ def phrases(text: str, now: datetime) -> Iterator[Phrase]:
     line = "".join(f"{token} " for token, _ in tokens)
     at = 0
     while at < len(line):
-        matches = [(match, read) for pattern, read in _RULES if (match := pattern.match(line, at))]
+        matches = [(match, read) for pattern, read in _compiled() if (match := pattern.match(line, at))]
         if not matches:
             at = line.index(" ", at) + 1
             continue
@@ -99,7 +100,7 @@ def _tokens(text: str) -> list[tuple[str, int]]:
 
 Match = re.Match[str]
 Reader = Callable[[Match, datetime], Meaning | None]
-_RULES: list[tuple[re.Pattern[str], Reader]] = []
+_RULES: list[tuple[str, Reader]] = []
 _PARTS = {  # In a rule, every word is followed by a space.
     "WEEKDAY": rf"(?P<weekday>{'|'.join(WEEKDAYS)}) ",
     "MONTH": rf"(?P<month>{'|'.join(MONTHS)}) ",
@@ -113,12 +114,15 @@ _PARTS = {  # In a rule, every word is followed by a space.
 
 def _rule(*patterns: str) -> Callable[[Reader], Reader]:
     def add(read: Reader) -> Reader:
-        _RULES.extend(
-            (re.compile(re.sub("|".join(_PARTS), lambda name: _PARTS[name[0]], one)), read) for one in patterns
-        )
+        _RULES.extend((pattern, read) for pattern in patterns)
         return read
 
     return add
+
+
+@cache  # Not at import: most commands read no date.
+def _compiled() -> list[tuple[re.Pattern[str], Reader]]:
+    return [(re.compile(re.sub("|".join(_PARTS), lambda name: _PARTS[name[0]], one)), read) for one, read in _RULES]
 
 
 def _part(match: Match, name: str) -> str:
@@ -208,7 +212,7 @@ def _calendar_day(match: Match, now: datetime) -> date | None:
 def _day_of_month(match: Match, now: datetime) -> date | None:
     today, day = now.date(), int(match["day"])
     months = (_month(match, today) + relativedelta(months=ahead, day=day) for ahead in range(4))
-    days = [one for one in months if one.day == day and one >= today]
+    days = [one for one in months if one.day == day and one > today]
     return next(iter([one for one in days if WEEKDAYS[one.weekday()] == match["weekday"]] or days), None)
 
 

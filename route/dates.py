@@ -17,12 +17,14 @@ from route.tagger import Tagger
 
 TAGGER = Tagger(Path(__file__).with_name("dates.npz"), {"due": 2, "part_of_day": 3})
 PARTS_OF_DAY = (None, "morning", "evening")  # That the occasion suggests: a flight, a dinner.
-SURE = 0.6
+SURE = 0.55
+SURE_OF_OCCASION = 0.7
 HALF_DAY = 12 * 60
 WAKING = 7 * 60 + 15  # With nothing else to go by, an earlier time is in the afternoon or evening.
 
-_RULED_OUT = re.compile(r"\b(?:last|every|each|since|not|instead of|rather than)(?: on| at| the)?$")
+_RULED_OUT = re.compile(r"\b(?:last|every|each|since|not|maybe|perhaps|instead of|rather than)(?: on| at| the)?$")
 _CORRECTING = re.compile(r"\b(?:sorry|no|mean|meant|actually|rather|wait|make (?:that|it)|scratch that|now)\b")
+_LEADS_TO_TIME = re.compile(r"\b(?:at|by|for|to|before|until|till|around|about|between)\b")
 _PUT_OFF = re.compile(r"\b(?:pushed|postponed|delayed|extended|put (?:\w+ )*(?:back|off))\b")
 _PART_OF_DAY = re.compile(r"\b(morning|afternoon|evening|night|tonight)\b")
 
@@ -53,11 +55,12 @@ def due(
             by_days = not (shift.meaning.hours or shift.meaning.minutes)
             return was + shift.meaning if by_days or isinstance(was, datetime) else None
         on = on and on + relativedelta(years=shift.meaning.years, months=shift.meaning.months, days=shift.meaning.days)
-    elif not clock:
+    elif not clock or (clock.words.isdigit() and not was and not _LEADS_TO_TIME.search(clock.before)):
         return None
     part = _part_of_day([one for one in (clock, day) if one])
     if clock and isinstance(clock.meaning, Clock):
-        suggested = PARTS_OF_DAY[int(marks["part_of_day"][clock.start : clock.end].mean(axis=0).argmax())]
+        chances = marks["part_of_day"][clock.start : clock.end].mean(axis=0)
+        suggested = PARTS_OF_DAY[int(chances.argmax())] if chances.max() > SURE_OF_OCCASION else None
         return _at(clock.meaning, on if on and on >= now.date() else None, part, suggested, now, was)
     if on and isinstance(was, datetime) and part in (None, _part_at(was)):
         return datetime.combine(on, was.time())

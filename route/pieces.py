@@ -30,8 +30,9 @@ TAGGER = Tagger(
     Path(__file__).with_name("pieces.npz"),
     {"splits": 2, "role": len(Role), "first_verb": 2, "first_thing": 2, "clause": 2, "group": 2},
 )
-SURE = 0.7  # That the sentence splits.
+SURE = 0.6  # That the sentence splits.
 SURE_OF_WORD = 0.5
+SURE_WITHOUT_COMMA = 0.9  # That a task ends where there is neither a comma nor a joining word.
 
 _JOINING = frozenset({"and", "also", "then", "plus", "but", "so", "or", "oh", "um", "uh", "er", "erm", "anyway"})
 _NO_NAME = re.compile(r"(?:(?:the|my|our|your|a|this|that|to ?dos?|tasks?|things) )*list")
@@ -42,7 +43,7 @@ def split(text: str) -> list[Words]:
     marks = TAGGER.ask(text)
     if marks is None or marks["splits"][:, 1].mean() < SURE:
         return []
-    written, tasks = text.split(), _tasks(marks["role"])
+    written, tasks = text.split(), _tasks(text.split(), marks["role"])
     tasks = [(role, span) for role, found in tasks if (span := _trimmed(written, found))]
     if len(tasks) < 2:
         left_out = [word for _, (start, end) in tasks for word in written[:start] + written[end:]]
@@ -85,14 +86,19 @@ def piece_text(text: str, words: Words) -> str:
     return " ".join(part if re.search(r"\.[^\W\d]\.$", part) else part.rstrip(".") for part in parts)
 
 
-def _tasks(roles: Floats) -> list[tuple[Role, Span]]:
+def _tasks(written: list[str], roles: Floats) -> list[tuple[Role, Span]]:
     """Each task's own words. None at all if some word might be lost to a doubtful mark."""
     kinds = np.stack([roles[:, Role.OUTSIDE], roles[:, Role.INSIDE], roles[:, Role.OPENS :].sum(axis=1)], axis=1)
-    # The likeliest marks in which no task goes on without having begun.
+    # The likeliest marks in which no task goes on without having begun, and commas, if there are any, part the tasks.
+    commas = [word.endswith((",", ";", ":", ".")) for word in written]
     outside, inside, begins = range(3)
     best: dict[int, tuple[float, list[int]]] = {outside: (0.0, [])}
-    for row in np.log(kinds + 1e-9):
-        before = {kind: [one for last, one in best.items() if (last, kind) != (outside, inside)] for kind in range(3)}
+    for at, row in enumerate(np.log(kinds + 1e-9)):
+        barred = {(outside, inside)}
+        if not commas[at - 1] and gist(written[at - 1]) and gist(written[at]):
+            cuts = [outside, begins] if any(commas[:-1]) else [outside]
+            barred |= {(last, cut) for last in (inside, begins) for cut in cuts if kinds[at, cut] < SURE_WITHOUT_COMMA}
+        before = {kind: [one for last, one in best.items() if (last, kind) not in barred] for kind in range(3)}
         chosen = {kind: max(paths) for kind, paths in before.items() if paths}
         best = {kind: (score + row[kind], [*path, kind]) for kind, (score, path) in chosen.items()}
     path = max(best.values())[1]

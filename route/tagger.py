@@ -16,6 +16,7 @@ from models import ModelError
 from route import meaning
 
 LAYERS = [0, 2, 4]  # Of the embedder: the word itself, its grammar and its sense.
+LARGEST = 7.9  # A few of its numbers dwarf the rest.
 ROUNDS = 3
 FADE = 0.75  # What a word counts for, against the next nearer one.
 
@@ -57,7 +58,7 @@ def features(text: str) -> Floats | None:
         if text[start].isalnum() or word not in first:
             first[word] = token
     layers = embedder.read(text).layers[LAYERS][:, [first.get(word, 0) for word in range(len(written))]]
-    layers /= layers.std(axis=-1, keepdims=True)
+    layers = np.clip(layers / layers.std(axis=-1, keepdims=True), -LARGEST, LARGEST)
     marks = [(word[0].isupper(), word[-1] in ",;:", word[-1] in ".?!", "'" in word) for word in written]
     return np.hstack([*layers, 3 * np.array(marks)], dtype=np.float32)
 

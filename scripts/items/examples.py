@@ -14,15 +14,19 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+from route.date_phrases import phrases
 from route.pieces import Role
 from route.words import gist
 
 HERE = Path(__file__).parent
 MEMOS = HERE.parent / "router/memos"
 UNKNOWN = -1
+_PAST = re.compile(r"(?:\w+ ){0,3}(?:\w+[^e]ed|was|were|had|went|came|took|saw|made|did|said|told|found|sat) ", re.I)
+_ASKING = re.compile(r".*\b(?:needs? to|ha(?:ve|s) to|got to|gotta|must|should|remind me to|I'll|is due) ", re.I)
 _MARK = re.compile(r"[][<>()^~*/]")
 
 
@@ -146,7 +150,17 @@ def _slots() -> dict[str, list[str]]:
     slots = {name[1:]: re.split(r"; |\n", choices) for name, choices in blocks}
     talk = [text[:-1] for text in _memo_sentences("journal", english=True) if re.fullmatch(r"[\w' ]{15,55}\.", text)]
     talk = [one for one in talk if not re.search(r"\b(?:and|but|so|then|need|have to|must|should)\b", one, re.I)]
-    return {**slots, "talk": [one if re.match(r"I\b", one) else one[0].lower() + one[1:] for one in talk]}
+    slots["talk"] = [_within(one) for one in talk]
+    # What happened and what is to be done, in more words than could be written here, for dates to be added to.
+    for name, label, opening in (("told", "journal", _PAST), ("todo", "state", _ASKING)):
+        said = (text[:-1] for text in _memo_sentences(label, english=True) if re.fullmatch(r"[\w' ]{12,70}\.", text))
+        fitting = (one for one in said if opening.match(one) and not any(phrases(one, datetime(2026, 1, 1))))
+        slots[name] = [_within(one) for one in fitting]
+    return slots
+
+
+def _within(sentence: str) -> str:
+    return sentence if re.match(r"I\b", sentence) else sentence[0].lower() + sentence[1:]
 
 
 @cache

@@ -7,6 +7,7 @@ import numpy as np
 
 from route.tagger import ROUNDS, Tagger, views
 
+STEP = 1 / 16  # Readings come as whole numbers of these.
 BATCH_WORDS, RATE, DECAY, DROPOUT = 320, 0.003, 0.05, 0.25
 
 
@@ -15,7 +16,7 @@ def fit(
 ) -> dict[str, np.ndarray]:
     """`answers` are [words, questions], negative where there is nothing to learn."""
     chance = np.random.default_rng(seed)
-    centre = np.mean([one.mean(axis=0, dtype=np.float32) for one in read], axis=0)
+    centre = np.mean([one.mean(axis=0, dtype=np.float32) for one in read], axis=0) * STEP
     shapes = {"in": (len(centre), width), "out": (width, sum(tagger.questions.values()))}
     shapes |= {f"round{turn}": (len(views(1)) * width, width) for turn in range(ROUNDS)}
     net = {name: chance.standard_normal(shape, np.float32) * 0.5 / shape[0] ** 0.5 for name, shape in shapes.items()}
@@ -23,7 +24,7 @@ def fit(
     mean, square = ({name: np.zeros_like(one) for name, one in net.items()} for _ in range(2))
     batches = [batch for _ in range(passes) for batch in _batches(read, chance)]
     for step, rows in enumerate(batches, 1):
-        inputs = np.array([read[row] for row in rows], np.float32) - centre
+        inputs = np.array([read[row] for row in rows]) * np.float32(STEP) - centre
         inputs *= _kept((len(rows), 1, len(centre)), DROPOUT, chance)
         rate = RATE * min(step / 50, 1 - step / len(batches))
         for name, slope in _slopes(tagger, net, inputs, np.array([answers[row] for row in rows]), chance).items():

@@ -46,17 +46,19 @@ def only_phrases() -> Iterator[Example]:
 
 
 PLANS = {
-    "pieces": Plan(pieces.TAGGER, examples.about_tasks, networks=3, width=80, passes=7),
-    "dates": Plan(dates.TAGGER, only_phrases, networks=3, width=48, passes=8),
+    "pieces": Plan(pieces.TAGGER, examples.about_tasks, networks=3, width=64, passes=5),
+    "dates": Plan(dates.TAGGER, only_phrases, networks=4, width=48, passes=7),
 }
 
 
 def readings(texts: Sequence[str]) -> list[np.ndarray]:
-    """Kept in files of a thousand."""
+    """As bytes, in files of a thousand."""
     known = {text: one for path in CACHE.glob("read-*") for text, one in pickle.loads(path.read_bytes()).items()}
     new = sorted(set(texts) - set(known))
     for start in range(0, len(new), 1000):
-        batch = {text: tagger.features(text).astype(np.float16) for text in new[start : start + 1000]}
+        batch = {
+            text: np.rint(tagger.features(text) / network.STEP).astype(np.int8) for text in new[start : start + 1000]
+        }
         _keep(f"read-{_digest(list(batch))}", batch)
         known |= batch
     return [known[text] for text in texts]
