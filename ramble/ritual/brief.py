@@ -111,7 +111,7 @@ def _handoff(memory: Memory, _: State) -> Iterator[Section]:
         rows += [_quote(f"{one.place}, {label}", " ".join(p.words for p in note), NOTE_BYTES) for one in note[:1]]
     if last := next(close.handoffs(memory), None):
         revision = last.revisions[0]
-        above, found, _ = memory.files.read(last.day).partition(f"<!-- handoff {revision.id}")
+        above, found = memory.files.read(last.day).partition(f"<!-- handoff {revision.id}")[:2]
         place = f"{last.day}:{len(lines_of(above + found))}" if found else f"{last.path}:1"
         changes = tally(Counter(event.change for event in revision.events))
         counted = journal.handoff(revision) + (f" Items: {changes}." if changes else "")
@@ -137,20 +137,20 @@ def _questions(memory: Memory, state: State) -> Iterator[Section]:
     yield Section("Unsure: `ramble fix ID yes` or `no`", rows, "`ramble state --maybe` lists them.")
 
 
-def _filed(memory: Memory, state: State) -> Iterator[Section]:
+def _filed(memory: Memory, _: State) -> Iterator[Section]:
     """A close without a note tells nobody anything, so the last day's filings before it are shown too."""
     closes = [next(close.handoffs(memory, with_note=noted), None) for noted in (False, True)]
     since, before = close.steps_after(memory, closes[0]), []
     if closes[0] and closes[0] != closes[1]:
         before = close.last_day_before(memory, closes[0], closes[1], since)
-    yield _by_voice(memory, state(), [*since, *before])
+    yield _by_voice(memory, [*since, *before])
     yield _entries(memory, "Filed since the last close", since, "Nothing.")
     yield _entries(memory, "Filed just before that close", before)
 
 
-def _by_voice(memory: Memory, items: Items, steps: list[Step]) -> Section:
+def _by_voice(memory: Memory, steps: list[Step]) -> Section:
     """What speech closed or moved, and still does."""
-    rows = []
+    items, rows = Items(memory.index), []
     for path in list(dict.fromkeys(step.path for step in steps if step.kind != "note"))[:RECORDINGS_READ]:
         for line in reversed(memory.ledger(path).utterances):
             for event in line.events if line.by != OWNER else ():
