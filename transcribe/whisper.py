@@ -137,10 +137,12 @@ class Whisper:
 
     def _alignments(self, encoded: Any, *arguments: object) -> Any:
         """On some cards alignment fails with "invalid device ordinal" though there is room. The CPU then does it."""
+        # The median filter is a third of alignment's time, and moves 99% of words by two frames at most. But without
+        # it, a card's float16 can give times that are NaN.
+        width = 1 if self._setup.device == "cpu" else 7
         if not self._cpu_aligner:
             try:
-                # The median filter is a third of alignment's time, and moves 99% of words by two frames at most.
-                return self._model.align(encoded, *arguments, median_filter_width=1)
+                return self._model.align(encoded, *arguments, median_filter_width=width)
             except RuntimeError as error:
                 if "invalid device ordinal" not in str(error) or not self._setup.card_has_room():
                     raise
@@ -149,7 +151,7 @@ class Whisper:
                     self._say("The card cannot work out the times of words, so the CPU does that, more slowly.")
                     self._cpu_aligner = ctranslate2.models.Whisper(str(self._setup.model), "cpu", compute_type="int8")
         on_cpu = encoded.to_device(ctranslate2.Device.cpu).to(ctranslate2.DataType.float32)
-        return self._cpu_aligner.align(on_cpu, *arguments, median_filter_width=1)
+        return self._cpu_aligner.align(on_cpu, *arguments, median_filter_width=width)
 
     def _words(self, tokens: list[int], alignment: Any, language: str, frames: int) -> list[Aligned]:
         path = np.array(alignment.alignments, np.int64).reshape(-1, 2)

@@ -74,6 +74,8 @@ def pretend():
 
         def align(self, *arguments, **options):
             fail_if("align-fault")
+            if options.get("median_filter_width") == 1:
+                raise ValueError("in float16, alignment without a median filter can give NaN")
             return self._model.align(*arguments, **options)
 
     real, library = ctranslate2.models.Whisper, ctypes.CDLL
