@@ -19,10 +19,11 @@ BY = "embedded"
 
 # How much the speech network counts for against the classifier, in choosing a route.
 SPEECH_COUNTS = 0.5
+DISCARD_LEAD = 0.15  # The most that the classifier adds, since it cannot tell a piece of a keeper from a false start.
 
 # The least chance at which each is done, chosen on the shipped set and scripts/router/validation.jsonl.
 STATE_ABOVE = 0.5
-DISCARD_ABOVE = 0.8
+DISCARD_ABOVE = 0.78
 CLOSE_ABOVE = 0.82
 REPEAT_ABOVE = 0.6
 CIRCLE_ABOVE = 0.5
@@ -138,7 +139,9 @@ def _chances(kinds: Floats, parts: Floats) -> dict[Route, float]:
     journal, state, discard, leans, closes, repeats, circles = parts.tolist()
     spoken = np.array([journal + closes, state + leans + repeats + circles, discard])
     both = written ** (1 - SPEECH_COUNTS) * spoken**SPEECH_COUNTS
-    return dict(zip(Route, (both / both.sum()).tolist(), strict=True))
+    _, state, discard = (both / both.sum()).tolist()
+    discard = min(discard, float(spoken[-1]) + DISCARD_LEAD)
+    return {Route.JOURNAL: 1 - state - discard, Route.STATE: state, Route.DISCARD: discard}
 
 
 def _decision(route: Route, chance: float, parts: Floats, links: Mapping[str, Floats], current: str | None) -> Decision:

@@ -17,7 +17,7 @@ _STILL_OPEN = re.compile(
 _ARTICLE = re.compile(r"the|an?|my|our")
 _SMALL = re.compile(
     rf"{_ARTICLE.pattern}|to|for|of|on|in|at|about|and|with|from|by|before|back|up|out|off|it|i|is|that|this|some"
-    r"|\w*day|tonight|tomorrow|now|soon|later|next|"
+    r"|these|those|\w*day|tonight|tomorrow|now|soon|later|next|"
 )
 
 

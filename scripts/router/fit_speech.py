@@ -19,7 +19,7 @@ from scripts.router.frames import Frames
 from scripts.router.network import fit_tokens_in_context
 from scripts.router.roughen import cut, roughen
 
-FRAMED, LISTED = 3200, 400  # Examples from frames, and from items as a list would have them.
+FRAMED, CIRCLED, LISTED = 2800, 350, 400  # From frames, errands that are gone over again, and bare items.
 CUT, TASKS_CUT, RUN_ON = 0.08, 0.25, 0.04  # Shares of the keepers.
 TASKS = {Part.STATE, Part.LEANS, Part.REPEATS, Part.CIRCLES}
 OF_ROUTE = {Route.JOURNAL: {Part.JOURNAL}, Route.STATE: {Part.STATE, Part.LEANS}, Route.DISCARD: {Part.DISCARD}}
@@ -71,6 +71,7 @@ def examples(memos, rng):
     said = [example for memo in memos for example in from_memo(memo, rng)]
     discards = [one.text for memo in memos if not memo.language for one in memo.sentences if one.label is Route.DISCARD]
     yield from said
+    yield from [one for one in said if Part.CIRCLES in one.parts] * 2  # They are few.
     brief = [one.text for memo in memos for one in memo.sentences if one.label is Route.DISCARD and len(one.text) < 25]
     yield from (Example(text, {Part.DISCARD}) for text in brief * 3)  # Or the fragments would teach it to keep these.
     for one in (one for one in said if Part.DISCARD not in one.parts):
@@ -83,6 +84,12 @@ def examples(memos, rng):
     frames = Frames(items, rng)
     for text, parts in (frames.example() for _ in range(FRAMED)):
         yield Example(roughen(text, rng), parts)
+    for task, more, again, another in (frames.circled() for _ in range(CIRCLED)):
+        before = rng.choice((task, more, rng.choice(said).text, rng.choice(brief)))
+        after = rng.choice(said).after
+        yield Example(more, {Part.CIRCLES}, rng.choice((task, before)), after, task, movable=False)
+        yield Example(again, {Part.CIRCLES}, before, after, task, movable=False)
+        yield Example(another, {Part.STATE}, before, after, task, movable=False)
     for item in rng.sample(items, LISTED):
         yield from (Example(text, {Part.STATE}) for text in (item, frames.bare()))
 
@@ -102,7 +109,9 @@ def read_all(texts):
 
 def fit_speech(memos):
     every = [one for one in examples(memos, Random(0)) if one.text]
-    readings = read_all(sorted({text for one in every for text in (one.text, one.before, one.after)} - {""}))
+    readings = read_all(
+        sorted({text for one in every for text in (one.text, one.before, one.after, one.current)} - {""})
+    )
     print(f"{len(every)} examples from {sum(len(memo.sentences) for memo in memos)} sentences", flush=True)
 
     def around(one, other):

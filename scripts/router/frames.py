@@ -41,6 +41,17 @@ class Frames:
         frame = rng.choice([one for one in FRAMES[subject][sort] if "thing" in slots or "{thing}" not in one])
         return self._fill(frame, slots) + ".", SORTS[sort][1]
 
+    def circled(self):
+        """A task, more about it, the same task again, and another task in words like those."""
+        rng = self._rng
+        one, other = (_forms(verb, rest) | {"thing": rest} for verb, rest in rng.sample(self._errands, 2))
+        task, goes_on, again = (rng.choice(FRAMES["errand"][sort]) for sort in ("task", "goes_on", "again"))
+        task = task if "{done}" not in task else "I need to {do}"
+        verb, _, rest = one["do"].partition(" ")
+        briefly = one | {"thing": f"that {rest.split()[-1]}", "do": f"{verb} the {rest.split()[-1]}"}
+        pairs = (task, one), (goes_on, one), (again, rng.choice((one, briefly))), (again, other)
+        return [self._fill(frame, slots) + "." for frame, slots in pairs]
+
     def bare(self):
         """As on a list: "Wash car"."""
         verb, rest = self._rng.choice(self._errands)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from route import Correction, Memo, Phrases, Route, Said, one_item_each
+from route import Correction, Memo, Phrases, Route, Said, decide, one_item_each
 from route.embedded import EmbeddedRouter
 from route.evaluation import Score, predict
 from route.labelled import read_set
@@ -27,7 +27,7 @@ def score_set(title, memos, router, more_items=0):
         more = Random(memo.sentences[0].text).sample(pool, more_items)
         words = memo.memo()
         words = replace(words, items=(*words.items, *(Said(f"more {n}", text) for n, text in enumerate(more))))
-        decisions = predict(words, router, Phrases())
+        decisions = decide(words, router, Phrases())  # Not `predict`, which counts held sentences as discarded.
         score.add(memo, decisions)
         for sentence, decision in zip(memo.sentences, decisions, strict=True):
             tasks += opens(sentence.answer())

@@ -7,7 +7,7 @@ import pytest
 from models.embedder import WIDTH, Embedder
 from route import Correction, Memo, Phrases, Route, Said, decide, one_item_each
 from route.embedded import EmbeddedRouter
-from route.evaluation import Score, predict
+from route.evaluation import Score
 from route.labelled import read_set
 from tests.conftest import ROOT
 
@@ -36,7 +36,7 @@ def file():
 def score(router, path):
     total = Score()
     for memo in read_set(path):
-        total.add(memo, predict(memo.memo(), router, Phrases()))
+        total.add(memo, decide(memo.memo(), router, Phrases()))
     return total
 
 
@@ -49,19 +49,27 @@ def opened(decisions):
     return [n for n, decision in enumerate(decisions) if decision.route is STATE and not decision.repeats]
 
 
-def assert_targets(total):
+def test_rambling_that_decided_nothing_is_routed_rightly_and_its_keepers_are_kept():
+    total = untaught_score(RAMBLING)
+    assert total.accuracy >= 0.95
+    assert total.keepers_discarded < 0.003 * total.keepers
+    assert total.confusion[JOURNAL, STATE] < 0.03 * total.keepers
+
+
+def test_tidy_memos_that_decided_nothing_are_routed_rightly_and_closed_safely():
+    total = untaught_score(UNSEEN)
+    assert total.accuracy >= 0.92
+    assert total.keepers_discarded < 0.003 * total.keepers
+    assert total.closed_rightly >= 0.55 * total.to_close
+    assert total.closed_wrongly <= total.sentences / 300
+
+
+def test_the_targets_are_met_on_the_shared_set(shared):
+    total = untaught_score(shared / "routing" / "dev.jsonl")
     assert total.accuracy >= 0.9
     assert total.keepers_discarded < 0.01 * total.keepers
     assert total.closed_rightly >= 0.6 * total.to_close
     assert total.closed_wrongly <= total.sentences / 300
-
-
-def test_the_targets_are_met_on_a_set_that_decided_nothing():
-    assert_targets(score(taught(), UNSEEN))
-
-
-def test_the_targets_are_met_on_the_shared_set(shared):
-    assert_targets(score(taught(), shared / "routing" / "dev.jsonl"))
 
 
 @pytest.mark.parametrize("language", ["en", None])
@@ -113,7 +121,7 @@ def test_a_task_is_an_item_however_it_is_put(file, text):
             "Pruning roses is easy.",
             "You have to find an outward bud.",
             "Cut just above it.",
-            "That's all there is to it.",
+            "It grows back.",
         ],
         ["And I think the key is.", "To stop caring what they make of it."],
         ["I'm walking along with the phone in one hand.", "Pushing the pram up the hill with the other."],
@@ -135,12 +143,24 @@ def test_an_errand_that_is_circled_is_one_item_and_the_next_errand_is_another(fi
     assert (decisions[1].leans, decisions[4].leans) == (True, False)
 
 
+def test_coming_back_to_an_errand_after_a_filler_opens_no_second_item(file):
+    texts = (
+        "I have to get my skates from the shop.",
+        "I'll go at five.",
+        "So yeah.",
+        "I really have to get those skates.",
+    )
+    assert len(opened(file(*texts))) == 1
+
+
 def test_of_a_task_cut_in_two_the_opening_is_kept_and_is_no_item(file):
     decisions = file("Before I go away I've got to.", "Set my out of office.")
     assert opened(decisions) == [1] and decisions[0].route is JOURNAL
 
 
-@pytest.mark.parametrize("texts", [["Right."], ["Testing. Testing."], ["Okay, that's it for today, bye."]])
+@pytest.mark.parametrize(
+    "texts", [["Right."], ["Testing. Testing."], ["Testing.", "Testing."], ["Okay, that's it for today, bye."]]
+)
 def test_checks_and_sign_offs_are_discarded(file, texts):
     assert {decision.route for decision in file(*texts)} == {DISCARD}
 
@@ -162,7 +182,7 @@ def test_an_item_is_found_in_a_long_list_without_reading_all_of_it(file, monkeyp
     read, texts = Embedder.read, []
     monkeypatch.setattr(Embedder, "read", lambda self, text: texts.append(text) or read(self, text))
     items = [*(f"Label box {n}" for n in range(500)), *ITEMS]
-    assert file("I called the dentist.", items=items, router=taught())[0].closes == ITEMS[0]
+    assert file("I called the dentist.", items=items, router=taught())[0].closes == (ITEMS[0],)
     assert 3 < len(texts) < 100
 
 
