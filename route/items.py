@@ -71,8 +71,8 @@ class Items:
 
     def _state(self, said: Said, decision: Decision, settled: Decision, whole: str) -> Decision:
         memo, tasks = self._memo, [piece.words for piece in decision.pieces] or split(said.text) or [()]
-        same = self._same(whole)
-        named = None if decision.pieces else same or self._meant(said.text, decision.moves or decision.repeats)
+        same = None if settled.closes else self._same(whole)
+        named = same or (None if decision.pieces else self._meant(said.text, decision.moves or decision.repeats))
         if named and not same and not decision.moves and other_object(self._wording(whole), self._task(named)):
             named = None
         if named and (same or decision.moves or len(tasks) == 1):
@@ -106,12 +106,7 @@ class Items:
         return tuple(item for item in meant if not self._vetoed(text, item))
 
     def _vetoed(self, text: str, item: str) -> bool:
-        wording = self._task(item)
-        return (
-            leaves_doubt(text, wording)
-            or leaves_part(text, self._live[item].text)
-            or other_object(self._wording(text), wording)
-        )
+        return leaves_doubt(text, self._task(item)) or leaves_part(text, self._live[item].text)
 
     def _askable(self, text: str, suggestion: Suggestion | None) -> Suggestion | None:
         """Only what a yes could carry out, and what the rules would let a router do the next time."""

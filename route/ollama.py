@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from models import BadReply, Llm, PromptTooLong
 from route import prompt
 from route.decision import Correction, Decision, Memo, Route, Said
+from route.tasks import other_object, task
 from route.words import words
 
 MOST_UTTERANCES = 12
@@ -39,9 +40,12 @@ class OllamaRouter:
                 if decision.route is Route.STATE and not decision.repeats:
                     before = memo.utterances[len(decisions) - 1].text if decision.leans else ""
                     live[said.id] = replace(said, text=f"{before} {said.text}")
-                for item in decision.closes:
-                    live.pop(item, None)
-                decisions.append(decision)
+                # Its answer comes with no chance, and "the gas bill" is so like "the phone bill".
+                named = (item for item in decision.closes if item in live)
+                closes = tuple(item for item in named if not other_object(task(said.text), task(live[item].text)))
+                for item in closes:
+                    del live[item]
+                decisions.append(replace(decision, closes=closes))
         return decisions
 
     def _next(self, llm: Llm, utterances: Sequence[Said], start: int, items: Sequence[Said]) -> list[Decision]:

@@ -12,9 +12,11 @@ _ASKING = re.compile(
 )
 _STILL_OPEN = re.compile(
     r"\b(?:still (?:not|need|needs|have to|waiting)|haven't|hasn't|have not|has not|yet|forgot(?! to (?:say|mention))"
-    r"|thought (?:i|we)|no answer|no reply|voicemail)\b"
+    r"|thought (?:i|we)|no answer|no reply|voicemail|gave up(?! on))\b"
 )
+_REQUEST = re.compile(r"(?:can|could|will|would) you ")
 _ARTICLE = re.compile(r"the|an?|my|our")
+_NAMES_A_THING = re.compile(r"\b(?:the|my|our) (?!rest|other|last)")
 _SMALL = re.compile(
     rf"{_ARTICLE.pattern}|to|for|of|on|in|at|about|and|with|from|by|before|back|up|out|off|it|i|is|that|this|some"
     r"|these|those|\w*day|tonight|tomorrow|now|soon|later|next|"
@@ -29,12 +31,10 @@ def task(text: str) -> str:
 def leaves_doubt(sentence: str, item: str) -> bool:
     """Whether it is no plain report that the item is done. Doubt in a clause that names another matter is none."""
     parts = [piece_text(sentence, (span,)) for span in clauses(sentence)]
-    own = named_most(item, parts)
-    parts = [
-        part for n, part in enumerate(parts) if own in (None, n) or len(_stems(part)) < 3 or _stems(part) & _stems(item)
-    ]
+    if named_most(item, parts) is not None:
+        parts = [part for part in parts if _stems(part) & _stems(item) or not _NAMES_A_THING.search(part)]
     doubts = (_STILL_OPEN.search(" ".join(words(part))) for part in parts or [sentence])
-    return sentence.rstrip().endswith("?") or any(doubts)
+    return (sentence.rstrip().endswith("?") and not _REQUEST.match(gist(sentence))) or any(doubts)
 
 
 def leaves_part(sentence: str, item: str) -> bool:
@@ -42,6 +42,11 @@ def leaves_part(sentence: str, item: str) -> bool:
     parts = [_stems(task(piece_text(item, part))) for part in split(item)]
     shared = set.intersection(*parts) if parts else set()
     return len(parts) > 1 and any(_stems(sentence).isdisjoint(part - shared) for part in parts)
+
+
+def names_apart(sentence: str, item: str, other: str) -> bool:
+    """Whether the sentence has a word for the item that is none for the other."""
+    return bool(_stems(sentence) & _stems(item) - _stems(other))
 
 
 def named_most(text: str, others: Sequence[str]) -> int | None:

@@ -83,11 +83,10 @@ def _route(settings: "Settings", memos: "list[LabelledMemo]") -> "list[list[Deci
 
 
 def _corrections(settings: "Settings") -> "list[Correction]":
-    from ramble.memory.corrections import lessons
-    from route import Correction, Route
+    from ramble.filing.effects import lessons
 
     memory = settings.memory()
-    return [Correction(line.text, Route(line.route)) for line in lessons(memory)] if memory.exists else []
+    return lessons(memory) if memory.exists else []
 
 
 def _record(score: "Score", routers: str, seconds: float) -> dict[str, Any]:

@@ -38,8 +38,26 @@ class Frames:
             slots = _forms(*rng.choice(self._errands))
         else:
             slots = {"it": self._fill(rng.choice(FRAMES["it"][subject]), {})}
-        frame = rng.choice([one for one in FRAMES[subject][sort] if "thing" in slots or "{thing}" not in one])
-        return self._fill(frame, slots) + ".", SORTS[sort][1]
+        return self.fill(FRAMES[subject][sort], slots), SORTS[sort][1]
+
+    def pair(self, subject):
+        """The slots of two subjects. Errands mostly share their verb or their last word, and no more."""
+        rng = self._rng
+        if subject != "errand":
+            return [{"it": self._fill(it, {})} for it in rng.sample(FRAMES["it"][subject], 2)]
+        verb, rest = rng.choice(self._errands)
+        own, by_verb = set(rest.lower().split()), rng.random() < 0.5
+        apart = [one for one in self._errands if min(len(own - (its := set(one[1].lower().split()))), len(its - own))]
+        alike = [one for one in apart if by_verb and one[0] == verb and own.isdisjoint(one[1].split()[-2:])]
+        alike += [one for one in apart if not by_verb and one[1].split()[-1] == rest.split()[-1]]
+        return _forms(verb, rest), _forms(*rng.choice(alike or apart))
+
+    def fill(self, frames, slots):
+        """One of the frames that the slots can fill."""
+        return (
+            self._fill(self._rng.choice([one for one in frames if "thing" in slots or "{thing}" not in one]), slots)
+            + "."
+        )
 
     def circled(self):
         """A task, more about it, the same task again, and another task in words like those."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from route.classifier import WEIGHTS, Classifier, unpack
 from route.labelled import read_set
-from scripts.router import fit_speech, validate
+from scripts.router import fit_news, fit_speech, validate
 from scripts.router.fit import fit_opinions, fit_upper, pack
 
 MEMOS = Path(__file__).parent / "memos"
@@ -31,6 +31,7 @@ def main():
     np.savez_compressed(WEIGHTS, **pack(fit_opinions(memos)), **upper)
     print(f"Wrote {WEIGHTS.name} from {sum(len(memo.sentences) for memo in memos)} sentences", flush=True)
     fit_speech.main()
+    fit_news.main()
     if arguments.validate:
         validate.report(files, folds, classifiers)
 

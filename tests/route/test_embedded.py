@@ -60,16 +60,18 @@ def test_tidy_memos_that_decided_nothing_are_routed_rightly_and_closed_safely():
     total = untaught_score(UNSEEN)
     assert total.accuracy >= 0.92
     assert total.keepers_discarded < 0.003 * total.keepers
-    assert total.closed_rightly >= 0.55 * total.to_close
-    assert total.closed_wrongly <= total.sentences / 300
+    assert total.closed_rightly >= 0.35 * total.to_close
+    assert total.closed_rightly + total.closes_suggested >= 0.75 * total.to_close
+    assert total.closed_wrongly <= total.sentences / 500
 
 
-def test_the_targets_are_met_on_the_shared_set(shared):
+def test_the_shared_set_is_routed_rightly_and_closed_safely(shared):
     total = untaught_score(shared / "routing" / "dev.jsonl")
     assert total.accuracy >= 0.9
     assert total.keepers_discarded < 0.01 * total.keepers
-    assert total.closed_rightly >= 0.6 * total.to_close
-    assert total.closed_wrongly <= total.sentences / 300
+    assert total.closed_rightly >= 0.45 * total.to_close
+    assert total.closed_rightly + total.closes_suggested >= 0.85 * total.to_close
+    assert total.closed_wrongly <= total.sentences / 500
 
 
 @pytest.mark.parametrize("language", ["en", None])

@@ -1,8 +1,9 @@
 import json
+from datetime import date, datetime
 
 import pytest
 
-from route import Decision, Phrases, Route
+from route import Decision, Phrases, Piece, Route, Suggestion, Suggests, piece_id
 from route.evaluation import Score, predict
 from route.labelled import SHIPPED, LabelledMemo, SetError, format_set, read_set
 from route.words import words
@@ -29,6 +30,29 @@ def test_each_kind_of_mistake_is_counted():
     score.add(memo, [Decision(DISCARD, ""), Decision(DISCARD, ""), *closing])
     assert (score.accuracy, score.keepers_discarded, score.confusion[STATE, DISCARD]) == (0.8, 1, 1)
     assert (score.to_close, score.closed_rightly, score.closed_wrongly) == (2, 1, 2)
+
+
+def test_splits_dates_moves_and_suggestions_are_counted_and_written():
+    two = {"text": "Buy jam and tea.", "label": "state", "pieces": ["Buy jam", "Buy tea"]}
+    split, friday = (Piece(((0, 2),)), Piece(((0, 1), (3, 4)))), datetime(2026, 3, 13, 16)
+    cases = [
+        (two, Decision(STATE, "", pieces=split)),
+        (two | {"due": None}, Decision(STATE, "", pieces=(Piece(due=date(2026, 3, 13)),))),
+        (two | {"pieces": [two["text"]], "due": "2026-03-13"}, Decision(STATE, "", pieces=split)),
+        ({"label": "state", "moves": 0, "due": "2026-03-13T16:00"}, Decision(STATE, "", moves="state 0", due=friday)),
+        ({"label": "state", "moves": 0}, Decision(STATE, "", moves="state 1", due=friday)),
+        ({"label": "journal", "closes": [0, 1]}, Decision(JOURNAL, "", suggests=Suggestion(Suggests.CLOSE, "state 1"))),
+        ({"label": "journal", "closes_sentence": 0}, Decision(JOURNAL, "", closes=(piece_id("sentence 0", 1),))),
+    ]
+    memo, decisions, score = labelled(*(case for case, _ in cases)), [one for _, one in cases], Score()
+    score.add(memo, decisions)
+    assert (score.split_rightly, score.to_split, score.left_whole, score.to_leave_whole) == (1, 2, 0, 1)
+    assert (score.dated_rightly, score.to_date, score.dated_wrongly, score.to_leave_undated) == (1, 2, 1, 1)
+    assert (score.moved_rightly, score.moved_wrongly, score.to_move) == (1, 1, 2)
+    assert (score.to_close, score.closed_rightly, score.closes_suggested, score.suggestions) == (3, 1, 1, 1)
+    written = json.loads(format_set([memo.relabelled(decisions)]))["sentences"]
+    assert (written[0]["pieces"], written[3]["due"]) == (two["pieces"], "2026-03-13T16:00")
+    assert written[5] == {"text": "Words.", "label": "journal", "maybe": True}
 
 
 def test_predictions_read_back_as_the_decisions_that_made_them(tmp_path):

@@ -152,3 +152,14 @@ def test_a_real_server_answers_within_the_schema(ollama_server):  # noqa: F811
     decisions = decide(spoken, router(policy=policy), Phrases())
     assert [d.by for d in decisions] == [f"ollama:{ollama_server.model}", "command", f"ollama:{ollama_server.model}"]
     assert decisions[1].route is Route.STATE
+
+
+def test_finishing_another_thing_closes_nothing(ollama):
+    def closes(text, item):
+        ollama.replies = [{"2": "done 1"}]
+        return bool(decide(memo(text, items=[item]), router(), Phrases())[0].closes)
+
+    assert not closes("I renewed the house insurance.", "I have to renew the car insurance by Friday.")
+    assert not closes("I sent Priya the photos.", "Send Priya the budget")
+    assert closes("I renewed my car insurance.", "Renew the car insurance")
+    assert closes("I paid the gas bill.", "Pay the bill")

@@ -105,16 +105,6 @@ def test_a_task_that_differs_only_in_its_object_is_never_swallowed_as_a_repeat()
     assert [decision.repeats or decision.moves for decision in decisions] == [None, "i0", "i0"]
 
 
-def test_finishing_another_thing_closes_nothing():
-    def closes(text, item):
-        return bool(file(text, items=[item], u0={"closes": ("i0",)})[0].closes)
-
-    assert not closes("I renewed the house insurance.", "I have to renew the car insurance by Friday.")
-    assert not closes("I sent Priya the photos.", "Send Priya the budget")
-    assert closes("I renewed my car insurance.", "Renew the car insurance")
-    assert closes("I paid the gas bill.", "Pay the bill")
-
-
 def test_saying_a_task_again_never_closes_it():
     (decision,) = file("Call the dentist.", items=["Call the dentist"], u0={"closes": ("i0",)})
     assert (decision.route, decision.closes, decision.repeats) == (STATE, (), "i0")
