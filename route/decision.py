@@ -1,6 +1,7 @@
 """What a router is given, and what it returns."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Protocol
@@ -37,6 +38,7 @@ class Memo:
     items: tuple[Said, ...] = ()
     language: str | None = None  # As Whisper heard it; None for typed text.
     at: datetime | None = None  # When it was spoken. Without it, nothing gets a date.
+    progress: Callable[[int], None] = field(default=lambda _: None, compare=False)  # Told how many are routed.
 
 
 @dataclass(frozen=True)

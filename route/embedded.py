@@ -83,6 +83,7 @@ class EmbeddedRouter:
         current: tuple[str, Reading] | None = None  # The item just spoken of, and the sentence that brought it up.
         since = 0
         for position, said in enumerate(memo.utterances):
+            memo.progress(position)
             current = current if current and current[0] in live.texts and position - since <= CURRENT_FOR else None
             around = [self._opinion(one.text) for one in memo.utterances[max(0, position - 1) : position + 2]]
             own = min(position, 1)

@@ -58,13 +58,15 @@ class OffRecord:
         self.phrases, self._warn = phrases, warn
         self._by_meaning = True
 
-    def covers(self, texts: Sequence[str], start: Cover = Cover.OPEN) -> list[Cover]:
+    def covers(
+        self, texts: Sequence[str], start: Cover = Cover.OPEN, progress: Callable[[int], None] = lambda _: None
+    ) -> list[Cover]:
         """For each utterance, the one that asks included. `start` is how things stood before the first."""
         if not any(self.phrases.private):
             return [Cover.OPEN] * len(texts)
         parts = [(index, part) for index, text in enumerate(texts) for part in _sentences(text)]
         found: list[set[Cover]] = [set() for _ in texts]
-        for (index, _), cover in zip(parts, self._follow([part for _, part in parts], start), strict=True):
+        for (index, _), cover in zip(parts, self._follow([part for _, part in parts], start, progress), strict=True):
             found[index].add(cover)
         # Where sentences were not split apart and differ, the utterance can be neither filed nor dropped.
         return [one.pop() if len(one) == 1 else Cover.HELD for one in found]
@@ -78,10 +80,11 @@ class OffRecord:
     def _looks_back(self, text: str) -> bool:
         return any(self.phrases.private) and self._chances(text)["off_before"] > SURE_ABOVE
 
-    def _follow(self, sentences: Sequence[str], now: Cover) -> list[Cover]:
+    def _follow(self, sentences: Sequence[str], now: Cover, progress: Callable[[int], None]) -> list[Cover]:
         covers: list[Cover] = []
         since, asked = 0, now is not Cover.OPEN  # Where the latest stretch on the record began.
         for index, sentence in enumerate(sentences):
+            progress(index)
             cue = self.cue(sentence)
             # A return with no request before it means that Whisper missed the request.
             missed = cue is Cue.ON and not asked and anywhere("public", self.phrases, sentence)

@@ -1,7 +1,7 @@
 """Typed and dictated text: its sentences, and which of them an earlier version of the same note has filed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
@@ -9,6 +9,7 @@ from functools import cached_property
 from capture import Recording, extends
 from ramble.filing import erased
 from ramble.filing.lines import corrected, line_ids, safely_named, unrouted
+from ramble.filing.report import counting
 from ramble.filing.work import Arrival, Prepared
 from ramble.memory import Ledger, Line, Memory
 from ramble.memory.index import Summary
@@ -67,7 +68,7 @@ class Notes:
         ids = line_ids(ledger.id, [utterance for utterance, _ in self._sentences(recording)])
         return ledger if _fragments(ledger, set(ids)) else None
 
-    def read(self, work: Arrival, vocabulary: Vocabulary) -> Prepared:
+    def read(self, work: Arrival, vocabulary: Vocabulary, warn: Callable[[str], None]) -> Prepared:
         """The lines that the text adds to what earlier versions of the note have filed."""
         ledger, recording = work.ledger, work.recording
         marked = self._sentences(recording)
@@ -76,7 +77,7 @@ class Notes:
         returned, altered = erased.find(
             self._memory, self._with_erasures if recording.path else {}, _note(recording), said
         )
-        covers = self._off_record.covers([one.text for one in said])
+        covers = self._off_record.covers([one.text for one in said], progress=counting("Reading", len(said), warn))
         for index in altered:
             if covers[index] is Cover.OPEN:
                 covers[index] = Cover.HELD

@@ -1,6 +1,8 @@
 """What a run did, and who is told as it goes."""
 
+import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +11,20 @@ from ramble.memory.messages import tally
 from ramble.text import count
 
 SHOWN = 10  # A run of more recordings than this is only counted.
+MANY_SENTENCES, EVERY_S = 300, 5
+
+
+def counting(doing: str, total: int, say: Callable[[str], None]) -> Callable[[int], None]:
+    """For one very long recording: says every few seconds how many of its sentences are done."""
+    said_at = time.monotonic()
+
+    def count_up(done: int) -> None:
+        nonlocal said_at
+        if total >= MANY_SENTENCES and time.monotonic() - said_at >= EVERY_S:
+            said_at = time.monotonic()
+            say(f"{doing} sentence {done + 1:,} of {total:,}.")
+
+    return count_up
 
 
 @dataclass

@@ -10,6 +10,7 @@ from models.threads import cores, in_threads
 from ramble.filing import effects, supersede
 from ramble.filing.lines import corrected, unheld
 from ramble.filing.notes import Notes
+from ramble.filing.report import counting
 from ramble.filing.resources import Resources
 from ramble.filing.sitting import Sitting
 from ramble.filing.work import Arrival, Continuation, Prepared, Redo, Released, Waiting, Work
@@ -125,7 +126,7 @@ class Routing:
         if work.transcript:
             return self._sitting.read(work, work.transcript, ahead, start)
         assert isinstance(work, Arrival)
-        return self._notes.read(work, self._resources.vocabulary())
+        return self._notes.read(work, self._resources.vocabulary(), self._resources.warn)
 
     def _respelled(self, line: Line) -> Line:
         said = corrected(Utterance(line.start_s, line.end_s, line.text, line.heard), self._resources.vocabulary())
@@ -149,6 +150,7 @@ class Routing:
             tuple(Said(item.id, item.text, due=item.due) for item in items),
             work.transcript.language if work.transcript else work.ledger.fact("language"),
             spoken_at,
+            counting("Routing", len(asked), self._resources.warn),
         )
         decisions, last_kept = one_item_each(memo, decide(memo, self._router, self._settings.phrases)), None
         for line, decision in zip(asked, decisions, strict=True):

@@ -5,7 +5,8 @@ import re
 import zlib
 from pathlib import Path
 
-TRAINING = sorted((Path(__file__).parents[1] / "router" / "memos").glob("*.jsonl"))
+_ROUTER = Path(__file__).parents[1] / "router"
+TRAINING = sorted({*_ROUTER.glob("memos/*.jsonl"), *_ROUTER.glob("spoken/*.jsonl")} - {_ROUTER / "spoken/heard.jsonl"})
 
 
 def read_memos(paths, held_out=None):

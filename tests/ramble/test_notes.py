@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from ramble.filing import report
 from ramble.memory.check import check
 from ramble.memory.forget import forget
 from ramble.privacy import held
@@ -183,3 +184,12 @@ def test_held_words_that_were_deleted_do_not_return(owner):
     held.delete(owner.memory, passage.ledger, passage.lines)
     save(owner, "day.txt", TIDE, SECRET)
     assert texts(owner) == [TIDE] and b"Zebedee" not in on_file(owner) and not held_texts(owner)
+
+
+def test_a_long_note_shows_its_progress(owner, monkeypatch):
+    monkeypatch.setattr(report, "MANY_SENTENCES", 2)
+    monkeypatch.setattr(report, "EVERY_S", 0)
+    said = []
+    with owner.pipeline(said.append) as pipeline:
+        pipeline.add("It rained. We stayed in.")
+    assert said == [f"{doing} sentence {done} of 2." for doing in ("Reading", "Routing") for done in (1, 2)]
