@@ -64,7 +64,7 @@ def describe_revision(revision: "Revision") -> list[str]:
         rows.append(describe_line(line) + "".join(describe_due(event.due) for event in dated if not pieces))
         for event in pieces:
             words = " ".join(span.words_in(line.text) for span in event.spans if span.utterance == line.id)
-            rows.append(f"  {event.item}    item   {words.rstrip(',;:.!')}{describe_due(event.due)}")
+            rows.append(f"  {event.item}    item   {words}{describe_due(event.due)}")
     told = (event for event in revision.own_events if event.change in _SHOWN)
     shown = {(event.item, "dropped" if event.dropped else event.change): event.text for event in told}
     return rows + [f"  {item_id}  {change:<7}  {words}" for (item_id, change), words in shown.items()]

@@ -6,7 +6,8 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Protocol
 
-from route.pieces import Span, Words
+Span = tuple[int, int]  # Of a text's words: [start, end)
+Words = tuple[Span, ...]
 
 
 class Route(StrEnum):

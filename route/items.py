@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date, datetime
 
-from route import dates
-from route.decision import Decision, Memo, Piece, Route, Said, Suggestion, Suggests
-from route.pieces import Words, group, piece_text, split
+from route.decision import Decision, Memo, Piece, Route, Said, Suggestion, Suggests, Words
 from route.tasks import leaves_doubt, leaves_part, named_most, other_object, task
 
 
@@ -23,17 +21,33 @@ def piece_id(utterance_id: str, position: int) -> str:
 
 def pieces_of(text: str, spoken_at: datetime | None, language: str | None = None) -> tuple[Piece, ...]:
     """The items that an utterance would open: one at least."""
-    return _pieces(text, split(text) or [()], spoken_at, language)
+    return _pieces(text, _split(text), spoken_at, language)
 
 
 def text_of(text: str, piece: Piece) -> str:
+    from route.pieces import piece_text
+
     return piece_text(text, piece.words) if piece.words else text
 
 
+def _split(text: str) -> list[Words]:
+    from route.pieces import split  # It loads numpy, which a command that only reads does without.
+
+    return split(text) or [()]
+
+
+def _due(text: str, at: datetime, language: str | None, was: date | datetime | None = None) -> date | datetime | None:
+    from route.dates import due
+
+    return due(text, at, language, was=was)
+
+
 def _pieces(text: str, tasks: Iterable[Words], spoken_at: datetime | None, language: str | None) -> tuple[Piece, ...]:
+    from route.pieces import group
+
     named = group(text)
     return tuple(
-        Piece(words, dates.due(text_of(text, Piece(words)), spoken_at, language) if spoken_at else None, named)
+        Piece(words, _due(text_of(text, Piece(words)), spoken_at, language) if spoken_at else None, named)
         for words in tasks
     )
 
@@ -70,7 +84,7 @@ class Items:
         return settled if changed else replace(settled, suggests=self._askable(said.text, decision.suggests))
 
     def _state(self, said: Said, decision: Decision, settled: Decision, whole: str) -> Decision:
-        memo, tasks = self._memo, [piece.words for piece in decision.pieces] or split(said.text) or [()]
+        memo, tasks = self._memo, [piece.words for piece in decision.pieces] or _split(said.text)
         same = None if settled.closes else self._same(whole)
         named = same or (None if decision.pieces else self._meant(said.text, decision.moves or decision.repeats))
         if named and not same and not decision.moves and other_object(self._wording(whole), self._task(named)):
@@ -92,7 +106,7 @@ class Items:
                 before = whole.removesuffix(said.text)
                 text = before + text
                 if memo.at and not due and not self._same(before):  # Another item's date is its own.
-                    due = dates.due(text, memo.at, memo.language)
+                    due = _due(text, memo.at, memo.language)
             if known and other_object(self._wording(text), self._task(known)):
                 known = None
             opened.append(replace(piece, due=due, repeats=self._same(text) or known))
@@ -127,7 +141,7 @@ class Items:
 
     def _new_date(self, text: str, item: str) -> date | datetime | None:
         was, memo = self._live[item].due, self._memo
-        due = dates.due(text, memo.at, memo.language, was=was) if memo.at else None
+        due = _due(text, memo.at, memo.language, was=was) if memo.at else None
         return None if due == was else due
 
     def _add(self, item: Said) -> None:

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from route.decision import Span, Words
 from route.tagger import Floats, Tagger
 from route.words import gist, words
-
-Span = tuple[int, int]  # [start, end)
-Words = tuple[Span, ...]
 
 
 class Role(IntEnum):

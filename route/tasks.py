@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from route.pieces import clauses, piece_text, split
 from route.words import gist, words
 
 _ASKING = re.compile(
@@ -30,6 +29,8 @@ def task(text: str) -> str:
 
 def leaves_doubt(sentence: str, item: str) -> bool:
     """Whether it is no plain report that the item is done. Doubt in a clause that names another matter is none."""
+    from route.pieces import clauses, piece_text  # It loads numpy, which a command that only reads does without.
+
     parts = [piece_text(sentence, (span,)) for span in clauses(sentence)]
     if named_most(item, parts) is not None:
         parts = [part for part in parts if _stems(part) & _stems(item) or not _NAMES_A_THING.search(part)]
@@ -39,6 +40,8 @@ def leaves_doubt(sentence: str, item: str) -> bool:
 
 def leaves_part(sentence: str, item: str) -> bool:
     """Whether the item is several tasks said in one breath, and the sentence has no word for one of them."""
+    from route.pieces import piece_text, split
+
     parts = [_stems(task(piece_text(item, part))) for part in split(item)]
     shared = set.intersection(*parts) if parts else set()
     return len(parts) > 1 and any(_stems(sentence).isdisjoint(part - shared) for part in parts)

@@ -7,7 +7,6 @@ from ramble.errors import RambleError
 from ramble.memory import Change, Event, Items, Ledger, Line, LineRoute, Memory, Span, corrections, lookup
 from ramble.memory.ledger import Suggested
 from route import Correction, Decision, Piece, Route, piece_id, pieces_of
-from route.dates import due
 
 
 def decided(line: Line, decision: Decision, before: str | None, settled: Collection[str] = ()) -> Line:
@@ -66,6 +65,8 @@ def lessons(memory: Memory) -> list[Correction]:
 
 
 def _as_suggested(ledger: Ledger, line: Line, items: Items) -> tuple[Event, ...]:
+    from route.dates import due
+
     assert line.suggests
     if not line.suggests.item:
         return _as_tasks(ledger, line, items)

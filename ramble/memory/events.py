@@ -1,5 +1,6 @@
 """What can happen to an item, and the one function that says what has come of it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -48,7 +49,11 @@ class Span:
     end: int | None = None
 
     def words_in(self, text: str) -> str:
-        return " ".join(text.split()[self.start : self.end])
+        """A part of a sentence does not end with the mark that stood after it, but "p.m." keeps its stop."""
+        if self.end is None:
+            return text
+        words = " ".join(text.split()[self.start : self.end]).rstrip(",;:!?…— ")
+        return words if re.search(r"\.[^\W\d]\.$", words) else words.rstrip(".")
 
     def respelled(self, old: str, new: str) -> "Span":
         """The same stretch of speech, when its utterance has been given other words."""

@@ -318,13 +318,11 @@ class Ledger:
         return dict(found)
 
     def _words(self, *spans: Span) -> str:
-        """A part of a sentence does not end with the mark that stood after it."""
         parts = []
         for span in spans:
             line = self.lines.get(span.utterance)
             if line and line.route in KEPT:
-                words = span.words_in(line.text)
-                parts.append(words if span.end is None else words.rstrip(",;:.!"))
+                parts.append(span.words_in(line.text))
             elif line and line.route == LineRoute.FORGOTTEN:
                 parts.append(BLANKED)
         return " ".join(parts)
