@@ -29,6 +29,7 @@ SPEECH_COUNTS = 0.5
 DISCARD_LEAD = 0.15  # The most that the classifier adds, since it cannot tell a piece of a keeper from a false start.
 # The same for the log odds of closing, from the news network and from the classifier. Fitted to held-out memos.
 NEWS_COUNTS, LINK_COUNTS, CLOSING_BIAS = 0.9, 0.45, -0.7
+OPEN_COUNTS = 0.7  # Towards a repeat. A new task that is taken for one is lost to the list.
 DROPPED_ODDS, STRUCK_ODDS = 2.0, 4.0  # In place of the classifier's, which has learnt little of these.
 
 # The least chance at which each is done, chosen on the shipped set and scripts/router/validation.jsonl.
@@ -124,7 +125,8 @@ class EmbeddedRouter:
                 read = self._reader.chances(sentence.reading, opinion.reading)
                 closes = 0 if _restates(sentence, opinion) else self._closing(said, opinion, read, link[0])
                 dropped = float(read[News.DROPPED] / read[CLOSING].sum())
-                chances = Chances(closes, dropped, float(read[News.MOVED]), news[item].repeats)
+                repeats = max(news[item].repeats, OPEN_COUNTS * float(read[News.OPEN]))
+                chances = Chances(closes, dropped, float(read[News.MOVED]), repeats)
                 news[item] = self._answers.applied(sentence, opinion, chances)
         return news
 
