@@ -6,8 +6,11 @@ import pytest
 
 from route import Correction, Memo, Phrases, Route, Said, Suggestion, Suggests, decide, one_item_each, piece_id
 from route.embedded import EmbeddedRouter
+from route.evaluation import Score
 from route.items import text_of
+from route.labelled import read_set
 from route.live import SHORTLIST, Live
+from tests.conftest import ROOT
 
 MONDAY = datetime(2026, 3, 9, 9, tzinfo=UTC)
 OTHERS = "Renew the car tax", "Buy a present for Maya", "Waiting on Jo for the slides"
@@ -164,3 +167,12 @@ def test_a_closed_item_leaves_the_shortlist():
     assert "123" in live.shortlist("Painted room 123.")
     live.remove("123")
     assert "123" not in live.shortlist("Painted room 123.")
+
+
+def test_a_quarter_of_the_near_misses_that_decided_nothing(router):
+    total = Score()
+    for memo in read_set(ROOT / "scripts/router/unseen-closes.jsonl")[::4]:
+        total.add(memo, decide(memo.memo(), router, Phrases()))
+    assert total.closed_wrongly <= total.sentences / 60
+    assert total.closed_rightly >= 0.75 * total.to_close and total.moved_rightly >= 0.75 * total.to_move
+    assert total.closed_rightly + total.closes_suggested >= 0.9 * total.to_close

@@ -54,6 +54,7 @@ def test_rambling_that_decided_nothing_is_routed_rightly_and_its_keepers_are_kep
     assert total.accuracy >= 0.95
     assert total.keepers_discarded < 0.003 * total.keepers
     assert total.confusion[JOURNAL, STATE] < 0.03 * total.keepers
+    assert total.suggestions < 0.02 * total.sentences
 
 
 def test_tidy_memos_that_decided_nothing_are_routed_rightly_and_closed_safely():

@@ -102,6 +102,4 @@ def test_no_scored_set_is_in_the_training_memos():
         return {" ".join(sentence) for sentence in said if len(sentence) > 7}
 
     training = long_sentences(*ROOT.glob("scripts/router/*/*.jsonl"))
-    assert len(training) > 2000 and not training & long_sentences(
-        SHIPPED, ROOT / "scripts/router/unseen-rambling.jsonl"
-    )
+    assert len(training) > 2000 and not training & long_sentences(SHIPPED, *ROOT.glob("scripts/router/unseen-*.jsonl"))
