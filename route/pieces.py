@@ -96,6 +96,8 @@ def _tasks(written: list[str], roles: Floats) -> list[tuple[Role, Span]]:
         if not commas[at - 1] and gist(written[at - 1]) and gist(written[at]):
             cuts = [outside, begins] if any(commas[:-1]) else [outside]
             barred |= {(last, cut) for last in (inside, begins) for cut in cuts if kinds[at, cut] < SURE_WITHOUT_COMMA}
+            if roles[at, Role.OPENS :].argmax() == Role.THING - Role.OPENS:  # "Oat milk" is not two things.
+                barred |= {(inside, begins), (begins, begins)}
         before = {kind: [one for last, one in best.items() if (last, kind) not in barred] for kind in range(3)}
         chosen = {kind: max(paths) for kind, paths in before.items() if paths}
         best = {kind: (score + row[kind], [*path, kind]) for kind, (score, path) in chosen.items()}

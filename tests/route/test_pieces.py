@@ -21,6 +21,7 @@ def items(text):
             ["I need to buy milk", "I need to buy eggs", "I need to buy dish soap"],
         ),
         ("Add milk and eggs to the shopping list.", ["milk", "eggs"]),
+        ("Add oat milk and rice to the shopping list.", ["oat milk", "rice"]),
         ("I need to buy milk and eggs tomorrow.", ["I need to buy milk", "I need to buy eggs tomorrow"]),
         (
             "I have to buy leeks and lentils and ring the notary.",
