@@ -13,14 +13,15 @@ from route.words import gist
 
 # The least chance at which each is believed, chosen with `scripts/train-record --validate`.
 OFF_ABOVE = 0.5
+OFF_BY_MEANING_ABOVE = 0.8  # With neither phrase. A false alarm holds the rest of the memo; 1 sentence in 2,000 may.
 OFF_WITH_PHRASE_ABOVE = 0.35
 BEFORE_ABOVE = 0.3  # As a share of the chance that it is a request at all.
 # A sign of a return. Holding a secret costs one key and dropping is for good, so about 99% of returns are above it.
 # It is a share of what the chance of a request leaves, since "None of what follows is private" passes for one.
-FAINT_ABOVE, _LEFT_AT_LEAST = 0.03, 0.02
+FAINT_ABOVE, _LEFT_AT_LEAST = 0.02, 0.02
 LIKELY_ABOVE = 0.8  # Enough to be sure, together with the phrase.
 SURE_ABOVE = 0.9
-CLAUSE_ABOVE = 0.2  # That one clause of a sentence is a return.
+FAINT_CLAUSE_ABOVE, CLAUSE_ABOVE = 0.1, 0.2  # That one clause of a sentence may be a return, and that it is one.
 
 _LEAD_IN_WORDS = 6  # "I would like to go", before the phrase. More may be something to keep.
 _POINTER_WORDS = 4  # "What I just said", after it.
@@ -64,7 +65,7 @@ class OffRecord:
         """For each utterance, the one that asks included. `start` is how things stood before the first."""
         if not any(self.phrases.private):
             return [Cover.OPEN] * len(texts)
-        parts = [(index, part) for index, text in enumerate(texts) for part in _sentences(text)]
+        parts = [(index, part) for index, text in enumerate(texts) for part in sentences_in(text)]
         found: list[set[Cover]] = [set() for _ in texts]
         for (index, _), cover in zip(parts, self._follow([part for _, part in parts], start, progress), strict=True):
             found[index].add(cover)
@@ -73,7 +74,7 @@ class OffRecord:
 
     def opens_by_looking_back(self, texts: Sequence[str]) -> bool:
         """Whether the first thing said is sure to be a request about something earlier, and not about itself."""
-        parts = (part for text in texts for part in _sentences(text) if gist(part))
+        parts = (part for text in texts for part in sentences_in(text) if gist(part))
         first = next((part for part in parts if commands(part, self.phrases) != [Command("scratch", "")]), "")
         return self.cue(first) is Cue.OFF_BEFORE and self._looks_back(" ".join(gist(first).split()[:_REQUEST_WORDS]))
 
@@ -121,7 +122,8 @@ class OffRecord:
             return Cue.NONE
         # A request can pass for a return ("Private from here on"), so an unsure return does not count against it.
         unsure = 0 if on or chances["on"] > SURE_ABOVE else chances["on"]
-        if request > (OFF_WITH_PHRASE_ABOVE if off else OFF_ABOVE) * (1 - unsure):
+        least = OFF_WITH_PHRASE_ABOVE if off else OFF_ABOVE if on else OFF_BY_MEANING_ABOVE
+        if request > least * (1 - unsure):
             if on or (chances["on"] > 1 - LIKELY_ABOVE and not back):
                 return Cue.MAYBE_EITHER
             sure = off and chances["off"] > LIKELY_ABOVE and self._only_asks(sentence[: off.end()])
@@ -143,7 +145,7 @@ class OffRecord:
         if (
             anywhere("public", self.phrases, sentence)
             or whole["on"] > FAINT_ABOVE * max(1 - whole["off"], _LEFT_AT_LEAST)
-            or any(self._chances(clause)["on"] > CLAUSE_ABOVE for clause in _clauses(sentence))
+            or any(self._chances(clause)["on"] > FAINT_CLAUSE_ABOVE for clause in _clauses(sentence))
         ):
             return True
         return not self._by_meaning and cue is Cue.NONE and "record" in sentence.casefold()
@@ -203,6 +205,6 @@ def _is_usual(phrase: str) -> bool:
     return bool(anywhere("private", _USUAL, phrase))
 
 
-def _sentences(text: str) -> list[str]:
+def sentences_in(text: str) -> list[str]:
     """One that was not split off counts all the same. Mere fillers go with their neighbours."""
     return [part for part in re.split(r"(?<=[.!?])\s+", unmarked(text).strip()) if gist(part)] or [text]

@@ -18,19 +18,20 @@ import numpy as np
 
 from route import Phrases, meaning
 from route.commands import commands
-from route.record import readings
+from route.record import readings, sentences_in
 from scripts.record import score
 from scripts.record.embeddings import kept_on_disk
 
 HERE = Path(__file__).parent
 DRAWN = 24  # From each line with choices.
 SAID = 5  # The ways in which a whole sentence is said.
-FOLDS = 4
+FOLDS = 5
 NETWORKS, HIDDEN, STEPS, BATCH, DROPOUT = 3, 48, 2000, 128, 0.3
 RATES = {"hidden": 0.003, "out": 0.003, "grams": 0.02}
 GRAM_WEIGHT, DENSE_WEIGHT = 0.25, 6.0
 FILLERS = ("okay", "um", "right so", "oh and", "actually", "well", "sorry", "hmm", "anyway", "yeah uh", "wait", "look")
 TAGS = ("please", "okay", "thanks", "yeah", "all right")
+ABOUT_THE_RECORD = re.compile("off the record|back on the record|stop recording", re.IGNORECASE)
 
 
 class Example(NamedTuple):
@@ -60,15 +61,16 @@ def seen() -> list[Example]:
     return [Example(text, label, fold_of(text), whole=True) for text, label in score.labelled(HERE / "seen.jsonl")]
 
 
-def spoken() -> list[Example]:
-    """The memos' sentences, less the few that are about the record."""
-    found = [Example(text, "ordinary", fold_of(memo)) for memo, text in score.sentences(HERE.parent / "router/memos")]
-    return [one for one in found if not re.search("off the record|back on the record", one.text, re.IGNORECASE)]
+def spoken(folders: tuple[str, ...] = ("memos", "spoken", "news")) -> list[Example]:
+    """The sentences of the router's memos, less the few that are about the record."""
+    found = (one for folder in folders for one in score.sentences(HERE.parent / "router" / folder))
+    return [Example(text, "ordinary", fold_of(memo)) for memo, text in found if not ABOUT_THE_RECORD.search(text)]
 
 
 def record_examples(chance: random.Random) -> Iterator[Example]:
     speech = spoken()
-    yield from (one._replace(text=part) for one in speech for part in readings(one.text))
+    for one in speech:  # In the parts that are judged, since "... cuts me off" says less than its sentence.
+        yield from (one._replace(text=part) for sentence in sentences_in(one.text) for part in readings(sentence))
     others = [one for one in speech if 4 <= len(one.text.split()) <= 16]
     for one in (*seen(), *(one for label in (*meaning.LABELS["record"], "secrets") for one in written(label))):
         yield from _as_said(one._replace(label="ordinary") if one.label == "secrets" else one, others)
@@ -99,7 +101,7 @@ def _as_said(one: Example, others: list[Example]) -> Iterator[Example]:
 
 
 def scratch_examples(chance: random.Random) -> Iterator[Example]:
-    whole = [one for one in spoken() if len(one.text.split()) > 4 and not commands(one.text, Phrases())]
+    whole = [one for one in spoken(("memos",)) if len(one.text.split()) > 4 and not commands(one.text, Phrases())]
     yield from (one._replace(label="replaces") for one in chance.sample(whole, 1200))
     for label in meaning.LABELS["scratch"]:
         for one in 2 * list(written(label)):

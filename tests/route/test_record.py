@@ -131,6 +131,22 @@ def test_talk_about_it_is_no_request(text):
     assert covers(SECRET, text, MILK) == [OPEN] * 3
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Which means I need to book removals, like, now.",
+        "I'm just going to stand here for a second.",
+        "I need to talk about the boiler for a minute.",
+        "Dentist, Monday, don't let that slip.",
+        "We should be careful not to make too much of that.",
+        "And I wonder whether the bank will just... cut me off.",
+        "I'll put the address in the chat after this.",
+    ],
+)
+def test_ordinary_rambling_holds_nothing(text):
+    assert covers("It rained.", text, MILK) == [OPEN] * 3
+
+
 def test_the_phrases_can_be_changed():
     own = {"private": ("unter uns", "内緒", "privately"), "public": ("wieder offiziell",)}
     said = "Off the record.", "Unter uns, es geht mir schlecht.", "Wieder offiziell."
