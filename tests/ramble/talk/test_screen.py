@@ -59,7 +59,7 @@ def test_holding_space_shows_the_words_files_them_and_u_takes_them_back(laptop, 
     screen.shows("recording")
     laptop.microphone.say(speak(MILK, pause_s=1.2))
     screen.shows("buy milk")
-    assert "recording" in screen.text() and "█".encode() in screen.received
+    assert "let go of space to file" in screen.text() and "█".encode() in screen.received
     screen.child.send("\x1b[32;1:3u")
     screen.shows("state    remind me to buy milk")
     assert "milk" in laptop.ramble("state").stdout
