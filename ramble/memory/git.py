@@ -258,10 +258,8 @@ class Git:
     def _commit(self, paths: Sequence[str], message: str) -> None:
         listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
         self.call("add", *listed, stdin="\0".join(paths))
-        staged = set(self.call("diff", "-z", "--cached", "--name-only", "--no-renames").split("\0")[:-1])
-        if staged & set(paths):
-            only = () if staged <= set(paths) else ("--only", *listed)  # Which costs a second pass over every file.
-            self.call("commit", "--quiet", "-m", message, *only, stdin="\0".join(paths), env=self.identity)
+        if set(self.call("diff", "-z", "--cached", "--name-only").split("\0")) & set(paths):
+            self.call("commit", "--quiet", "--only", "-m", message, *listed, stdin="\0".join(paths), env=self.identity)
 
     def head(self) -> str | None:
         """The commit on which the work tree stands."""
