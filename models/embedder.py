@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import onnxruntime
@@ -35,11 +35,17 @@ class Tokens:
 class Embedder:
     """Loads, and if need be downloads, at first use. Raises ModelError when it cannot."""
 
+    def __init__(self) -> None:
+        self._remembered = lru_cache(maxsize=64)(self._read)  # Several small models ask about the same sentence.
+
     def embed(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text."""
         return np.array([self.read(text).embedding for text in texts], np.float32).reshape(-1, WIDTH)
 
     def read(self, text: str) -> Tokens:
+        return self._remembered(text)
+
+    def _read(self, text: str) -> Tokens:
         # One text at a time: int8 scales are chosen for each batch, so company would change the answer.
         ids = np.array([self.tokenizer.encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -55,6 +61,12 @@ class Embedder:
     @cached_property
     def _session(self) -> onnxruntime.InferenceSession:
         return session(hub_file(REPO, "onnx/model_quantized.onnx").read_bytes() + _more_outputs(_INNER_LAYERS))
+
+
+@cache
+def shared_embedder() -> Embedder:
+    """The one that all of routing uses, so that the model is loaded once."""
+    return Embedder()
 
 
 def session(model: bytes) -> onnxruntime.InferenceSession:

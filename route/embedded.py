@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from models.embedder import Embedder, Floats
+from models.embedder import Embedder, Floats, shared_embedder
 from route import changes
 from route.changes import Chances
 from route.classifier import Classifier, Opinion
@@ -58,7 +58,7 @@ SAME_MEANING, SAME_KIND = 0.9, 0.3
 def _shipped() -> tuple[Classifier, Embedder, Speech, NewsReader]:
     """Loaded once in a process: a watcher or a listener makes a new router for every filing."""
     classifier = Classifier.load()
-    return classifier, Embedder(), Speech.load(), NewsReader(classifier.weights["rarity"])
+    return classifier, shared_embedder(), Speech.load(), NewsReader(classifier.weights["rarity"])
 
 
 class EmbeddedRouter:

@@ -7,15 +7,12 @@ import re
 import zlib
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models.embedder import shared_embedder
 from route.words import words
-
-if TYPE_CHECKING:
-    from models.embedder import Embedder
 
 WEIGHTS = Path(__file__).with_name("meaning.npz")
 BUCKETS = 1 << 15
@@ -43,7 +40,7 @@ def features(text: str) -> tuple[list[int], Floats]:
     """The buckets of its runs of one to three words; and its embedding, with what stands out in a middle layer."""
     marked = ["^", *text.split(), "$"]
     grams = (" ".join(marked[start : start + size]) for size in (1, 2, 3) for start in range(len(marked) + 1 - size))
-    tokens = _embedder().read(text)
+    tokens = shared_embedder().read(text)
     pooled = [tokens.layers[-1].mean(axis=0), tokens.layers[2].mean(axis=0), tokens.layers[3].max(axis=0)]
     dense = np.concatenate([*(one / np.linalg.norm(one) for one in pooled), [1]], dtype=np.float32)
     return sorted({zlib.crc32(gram.encode()) % BUCKETS for gram in grams}), dense
@@ -60,10 +57,3 @@ def return_words() -> frozenset[str]:
 def _weights() -> dict[str, Floats]:
     with np.load(WEIGHTS) as stored:
         return {name: stored[name].astype(np.float32) for name in stored if name != "return_words"}
-
-
-@cache
-def _embedder() -> "Embedder":
-    from models.embedder import Embedder
-
-    return Embedder()

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models import ModelError
-from route import meaning
+from models.embedder import shared_embedder
 
 LAYERS = [0, 2, 4]  # Of the embedder: the word itself, its grammar and its sense.
 LARGEST = 7.9  # A few of its numbers dwarf the rest.
@@ -48,7 +48,7 @@ class Tagger:
 @lru_cache(maxsize=64)  # A sentence is asked for its tasks, its clauses, its list and its date.
 def features(text: str) -> Floats | None:
     """A row for each word: its first token's layers, and the case and punctuation that they hide."""
-    embedder, written = meaning._embedder(), text.split()
+    embedder, written = shared_embedder(), text.split()
     encoded = embedder.tokenizer.encode(text)
     if not written or encoded.overflowing:
         return None

@@ -25,6 +25,7 @@ FILLERS = ("um", "uh", "so", "okay", "right", "yeah", "oh", "anyway", "sorry", "
 
 class RememberingEmbedder(Embedder):
     def __init__(self):
+        super().__init__()
         self.read = cache(super().read)
 
 

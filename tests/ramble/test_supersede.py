@@ -100,7 +100,8 @@ def test_a_sentence_that_splits_keeps_its_item(owner, hear):
 
 def test_a_closed_item_that_splits_is_not_reopened(owner, hear):
     hear((0, 6, "Remind me to by stamps and oil the gait."))
-    corrections.done(owner.memory, "stamps")
+    for item in owner.memory.state().live:
+        corrections.done(owner.memory, item.id)
     hear((0, 3, "Remind me to buy stamps."), (3.5, 6, "Remind me to oil the gate."))
     assert len(owner.utterances()) == 2
     assert owner.live() == []

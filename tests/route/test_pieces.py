@@ -1,7 +1,7 @@
 import pytest
 
 from models import ModelError
-from route import meaning, tagger
+from route import tagger
 from route.pieces import clauses, group, piece_text, split
 
 
@@ -104,7 +104,7 @@ def test_without_the_embedder_a_sentence_is_one_item(monkeypatch):
     def missing():
         raise ModelError("not downloaded")
 
-    monkeypatch.setattr(meaning, "_embedder", missing)
+    monkeypatch.setattr(tagger, "shared_embedder", missing)
     tagger.features.cache_clear()
     text = "I need to buy milk, eggs and dish soap."
     assert (split(text), clauses(text)) == ([], [(0, 9)])
