@@ -74,7 +74,7 @@ class EmbeddedRouter:
         self._lexicon = Lexicon({code: self._classifier.words(code) for code in LANGUAGES})
         self._lessons = Lessons([(self._form_opinion(one.text), one.route) for one in corrections if not one.item])
         self._opinion = lru_cache(maxsize=512)(self._form_opinion)  # Enough for the memos that are read ahead.
-        self._item = lru_cache(maxsize=256)(self._form_opinion)  # Live items come back with every memo.
+        self._item = lru_cache(maxsize=1024)(self._form_opinion)  # Live items come back often. About 200 kB each.
         self._answers = Answers(corrections, self._item)
 
     def route(self, memo: Memo) -> list[Decision]:
