@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.embedder import Floats
-from route.features import Reading, overlap, project, unit
+from route.features import Reading, overlap, project, softmax, unit
 
 WEIGHTS = Path(__file__).parent / "weights.npz"
 TOKEN_LAYERS = [0, 2, 3, 4]
@@ -124,11 +124,6 @@ def route_inputs(memo: Sequence[Opinion], position: int, links: Floats) -> Float
         else:
             inputs += [0] * (len(Kind) + 1)
     return np.array(inputs, np.float32)
-
-
-def softmax(scores: Floats) -> Floats:
-    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return raised / raised.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
 
 
 def unpack(stored: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +67,18 @@ def project(vectors: Floats, rows: Floats) -> Floats:
 
 def unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)  # type: ignore[no-any-return]
+
+
+def softmax(scores: Floats) -> Floats:
+    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return raised / raised.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+
+
+def read_networks(path: Path) -> list[dict[str, Floats]]:
+    """The weights of several networks of one shape, which are stored stacked."""
+    with np.load(path) as stored:
+        stacked = {name: stored[name].astype(np.float32) for name in stored}
+    return [dict(zip(stacked, layers, strict=True)) for layers in zip(*stacked.values(), strict=True)]
 
 
 def _runs(word: str, length: int) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.embedder import shared_embedder
+from route.features import project, softmax
 from route.words import words
 
 WEIGHTS = Path(__file__).with_name("meaning.npz")
@@ -24,10 +25,9 @@ Floats = NDArray[np.float32]
 def chances(question: str, text: str) -> dict[str, float]:
     """For each of the question's labels. Raises ModelError if the embedder cannot be had."""
     weights, (buckets, dense) = _weights(), features(plain(text))
-    hidden = np.maximum(np.vecdot(weights[f"{question}.hidden"], dense), 0)  # `@` would wake BLAS's threads.
-    scores = np.vecdot(weights[f"{question}.out"], hidden) + weights[f"{question}.grams"][:, buckets].sum(axis=1)
-    odds = np.exp(scores - scores.max())
-    return dict(zip(LABELS[question], (odds / odds.sum()).tolist(), strict=True))
+    hidden = np.maximum(project(dense, weights[f"{question}.hidden"]), 0)
+    scores = project(hidden, weights[f"{question}.out"]) + weights[f"{question}.grams"][:, buckets].sum(axis=1)
+    return dict(zip(LABELS[question], softmax(scores).tolist(), strict=True))
 
 
 def plain(text: str) -> str:

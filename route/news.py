@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from models.embedder import Floats
-from route.classifier import softmax, token_inputs
-from route.features import Reading, overlap, project
+from route.classifier import token_inputs
+from route.features import Reading, overlap, project, read_networks, softmax
 
 WEIGHTS = Path(__file__).with_suffix(".npz")
 MATCHES = 6  # The features that `_matches` gives for each token.
@@ -30,9 +30,7 @@ CLOSING = [News.DONE, News.DROPPED, News.STRUCK]
 class NewsReader:
     def __init__(self, rarity: Floats) -> None:
         """The weights hold several networks, trained alike. A rare mistake of one is seldom made by all."""
-        with np.load(WEIGHTS) as stored:
-            stacked = {name: stored[name].astype(np.float32) for name in stored}
-        self._networks = [{name: stacked[name][n] for name in stacked} for n in range(len(stacked["out"]))]
+        self._networks = read_networks(WEIGHTS)
         self._rarity = rarity
 
     def chances(self, sentence: Reading, item: Reading) -> Floats:

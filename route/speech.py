@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.embedder import WIDTH, Floats
-from route.classifier import softmax, token_inputs, unpack
-from route.features import Reading, project
+from route.classifier import token_inputs, unpack
+from route.features import Reading, project, softmax
 
 WEIGHTS = Path(__file__).with_suffix(".npz")
 CURRENT_FOR = 4  # Sentences for which a task stays the one just spoken of.

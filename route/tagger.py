@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from models import ModelError
 from models.embedder import shared_embedder
+from route.features import read_networks, softmax
 
 LAYERS = [0, 2, 4]  # Of the embedder: the word itself, its grammar and its sense.
 LARGEST = 7.9  # A few of its numbers dwarf the rest.
@@ -41,8 +42,7 @@ class Tagger:
 
     def chances(self, scores: Floats) -> dict[str, Floats]:
         parts = np.split(scores, np.cumsum(list(self.questions.values()))[:-1], axis=-1)
-        odds = (np.exp(part - part.max(axis=-1, keepdims=True)) for part in parts)
-        return {name: one / one.sum(axis=-1, keepdims=True) for name, one in zip(self.questions, odds, strict=True)}
+        return {name: softmax(part) for name, part in zip(self.questions, parts, strict=True)}
 
 
 @lru_cache(maxsize=64)  # A sentence is asked for its tasks, its clauses, its list and its date.
@@ -82,8 +82,4 @@ def _scores(network: Weights, read: Floats) -> Floats:
     return through("out", state)
 
 
-@cache
-def _networks(path: Path) -> list[Weights]:
-    with np.load(path) as stored:
-        stacked = {name: stored[name].astype(np.float32) for name in stored}
-    return [{name: one[index] for name, one in stacked.items()} for index in range(len(stacked["in"]))]
+_networks = cache(read_networks)

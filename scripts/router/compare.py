@@ -14,8 +14,8 @@ from sklearn.metrics import average_precision_score
 from tokenizers import Tokenizer
 
 from models import hub_file
-from route.classifier import Kind, likeness, softmax
-from route.features import unit
+from route.classifier import Kind, likeness
+from route.features import softmax, unit
 from route.labelled import read_set
 from scripts.router.fit import EMBEDDER, kind
 from scripts.router.train import FOLDS, MEMOS

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from route.classifier import softmax
+from route.features import softmax
 from route.speech import SINGLE_FIGURES
 
 BATCH = 64
