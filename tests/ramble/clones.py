@@ -179,3 +179,18 @@ def meet(first: Clone, second: Clone) -> Synced:
     first.git("pull", "--quiet", "--ff-only", "origin", "main")
     assert first.committed() == second.committed()
     return synced
+
+
+class Killed(BaseException):
+    pass
+
+
+def killed_after(steps, function, writes):
+    """The function, but each call that writes takes one of the steps, and dies on taking a 0."""
+
+    def step(*arguments, **options):
+        if steps and writes(arguments) and not steps.pop():
+            raise Killed
+        return function(*arguments, **options)
+
+    return step

@@ -19,7 +19,7 @@ from ramble.memory.git import Git
 from ramble.privacy import forgetting
 from ramble.recall.indexer import Indexer
 from ramble.ritual.remains import what_remains
-from tests.ramble.clones import DAY, WALK, Clone, machine, two_machines
+from tests.ramble.clones import DAY, WALK, Clone, Killed, killed_after, machine, two_machines
 from tests.ramble.test_jj import JjClone
 
 SECRET = "Zebedee owes me for the horse!"
@@ -186,29 +186,17 @@ def test_under_jj_the_owners_work_stays_and_filing_goes_on(tmp_path, program):
     box.jj("op", "log", "--patch")
 
 
-class Killed(BaseException):
-    pass
-
-
 def test_killed_at_any_step_the_next_command_finishes_it(pair, tmp_path, monkeypatch):
     box, steps = pair[0], []
     secret = box.id_of("Zebedee")
     index = Indexer(load(repo=box.repo), print)
     index.read(index.refresh())
 
-    def counted(function, writes):
-        def step(*arguments, **options):
-            if steps and writes(arguments) and not steps.pop():
-                raise Killed
-            return function(*arguments, **options)
-
-        return step
-
     monkeypatch.setattr(
-        Git, "call", counted(Git.call, lambda given: given[1] in ("commit", "fast-import", "update-ref"))
+        Git, "call", killed_after(steps, Git.call, lambda given: given[1] in ("commit", "fast-import", "update-ref"))
     )
-    monkeypatch.setattr(Path, "replace", counted(Path.replace, lambda given: given[1].suffix != ".json"))
-    monkeypatch.setattr(Indexer, "purge", counted(Indexer.purge, bool))
+    monkeypatch.setattr(Path, "replace", killed_after(steps, Path.replace, lambda given: given[1].suffix != ".json"))
+    monkeypatch.setattr(Indexer, "purge", killed_after(steps, Indexer.purge, bool))
     for survived in itertools.count(2):  # Before its revision is written, nothing has been forgotten.
         copy = Clone(shutil.copytree(box.repo, tmp_path / str(survived)), tmp_path)
         steps[:] = range(survived + 1)

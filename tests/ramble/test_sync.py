@@ -15,7 +15,7 @@ from ramble.errors import RambleError
 from ramble.memory import remote, sync
 from ramble.memory.git import Git
 from ramble.privacy import audio_copies
-from tests.ramble.clones import WALK, Clone, cloned, machine, meet, two_machines
+from tests.ramble.clones import WALK, Clone, Killed, cloned, killed_after, machine, meet, two_machines
 from tests.ramble.harness import eventually
 
 
@@ -138,24 +138,12 @@ def test_purged_history_is_not_pushed_back(tmp_path):
         laptop.sync()
 
 
-class Killed(BaseException):
-    pass
-
-
 def test_stopped_at_any_step_the_next_filing_finishes_it(diverged, tmp_path, monkeypatch):
     steps = []
 
-    def counted(function, writes):
-        def step(*arguments, **options):
-            if steps and writes(arguments) and not steps.pop():
-                raise Killed
-            return function(*arguments, **options)
-
-        return step
-
     writing = {"checkout-index", "reset", "update-ref", "push"}
-    monkeypatch.setattr(Git, "call", counted(Git.call, lambda arguments: arguments[1] in writing))
-    monkeypatch.setattr(shutil, "move", counted(shutil.move, bool))
+    monkeypatch.setattr(Git, "call", killed_after(steps, Git.call, lambda arguments: arguments[1] in writing))
+    monkeypatch.setattr(shutil, "move", killed_after(steps, shutil.move, bool))
     for survived in itertools.count(1):
         folder = tmp_path / str(survived)
         for name in ("laptop", "remote"):
