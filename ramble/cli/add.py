@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from ramble.cli.options import Flags, read_time, with_flags
+from ramble.cli.options import Flags, with_flags
+from ramble.cli.times import when
 from ramble.errors import RambleError
 from ramble.output import say_revision, warn
 
@@ -12,12 +13,14 @@ from ramble.output import say_revision, warn
 def add(
     flags: Flags,
     text: Annotated[list[str], typer.Argument(help="The words, or - to read standard input.")],
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was said (default: now).")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When it was said: yesterday, 07:30 (default: now).")
+    ] = None,
 ) -> None:
     """File typed text."""
     from ramble.filing.pipeline import Pipeline
 
-    settings, moment = flags.settings(), read_time(at) if at else None
+    settings, moment = flags.settings(), when(at).moment if at else None
     words = _standard_input() if text == ["-"] else " ".join(text)
     with Pipeline(settings, warn) as pipeline:
         filed = pipeline.add(words, moment)

@@ -1,6 +1,7 @@
 import typer
 
-from ramble.cli.options import Flags, Json, Since, read_time, with_flags
+from ramble.cli.options import Flags, Json, Since, with_flags
+from ramble.cli.times import when
 from ramble.output import describe_line, heading, say, say_json, warn
 
 
@@ -10,7 +11,7 @@ def log(flags: Flags, since: Since = None, json: Json = False) -> None:
     from ramble.views import utterance_record
 
     with flags.memory() as memory:
-        for ledger in memory.ledgers(read_time(since) if since else None):
+        for ledger in memory.ledgers(when(since).start if since else None):
             if json:
                 for line in ledger.utterances:
                     say_json(utterance_record(ledger, line))

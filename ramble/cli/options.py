@@ -5,12 +5,11 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ramble.errors import RambleError, UsageError
+from ramble.errors import RambleError
 from ramble.output import warn
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would go where, and write nothing.")]
-Since = Annotated[str | None, typer.Option(metavar="DATE", help="Only what was said on or after this day or time.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only what was said since then: monday, 2026-03-14.")]
 ItemWords = Annotated[list[str], typer.Argument(help="An id from `ramble state`, or a few of the item's words.")]
 
 _SETTINGS = {
@@ -96,13 +95,3 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
-
-
-def read_time(text: str) -> datetime:
-    """A date or time from the command line. Without an offset it is local; without a date, today."""
-    today = f"{datetime.now().date()} " if ":" in text[:3] else ""
-    try:
-        time = datetime.fromisoformat(today + text.strip().zfill(5))
-        return time if time.tzinfo else time.astimezone()
-    except (ValueError, OverflowError) as error:
-        raise UsageError(f"Cannot read the time {text!r}. Write it as 2026-03-14, or 2026-03-14 07:30.") from error

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from ramble.cli.options import DryRun, Flags, Since, read_time, with_flags
+from ramble.cli.options import DryRun, Flags, Since, with_flags
+from ramble.cli.times import when
 from ramble.errors import UsageError
 from ramble.output import warn
 
@@ -24,6 +25,6 @@ def redo(
     if not (recordings or since or fallbacks):
         raise UsageError("Name the recordings to redo, or choose them with --since DATE or --fallbacks.")
     with Pipeline(flags.settings(), warn) as pipeline, Progress(show_each=True).shown() as progress:
-        work = work_for(pipeline, recordings or [], read_time(since) if since else None, fallbacks, route_only)
+        work = work_for(pipeline, recordings or [], when(since).start if since else None, fallbacks, route_only)
         report = pipeline.process(work, progress, dry_run=dry_run)
     progress.conclude(report, "Would redo" if dry_run else "Redid", nothing="Nothing changed.")

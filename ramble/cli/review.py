@@ -3,7 +3,8 @@ from datetime import datetime, timedelta
 
 import typer
 
-from ramble.cli.options import Flags, Since, read_time, with_flags
+from ramble.cli.options import Flags, Since, with_flags
+from ramble.cli.times import when
 from ramble.errors import UsageError
 from ramble.output import say, warn
 from ramble.text import count
@@ -16,7 +17,7 @@ def review(flags: Flags, since: Since = None) -> None:
     from ramble.review.app import Review
     from ramble.review.audit import Audit
 
-    start = read_time(since or str(datetime.now().date() - timedelta(days=7)))
+    start = when(since or str(datetime.now().date() - timedelta(days=7))).start
     with flags.existing_memory() as memory:
         if held.passages(memory) and not _rule_on_held(flags):
             return None

@@ -2,12 +2,12 @@ import contextlib
 import sys
 import time
 from collections.abc import Iterator
-from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ramble.cli.options import Flags, Json, Since, read_time, with_flags
+from ramble.cli.options import Flags, Json, Since, with_flags
+from ramble.cli.times import when
 from ramble.errors import UsageError
 from ramble.output import say, say_json, warn
 
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from ramble.memory.passages import Passage
     from ramble.recall.search import Searcher
 
-Until = Annotated[str | None, typer.Option(metavar="DATE", help="Only what was said on or before this day or time.")]
+Until = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Only what was said up to the end of that day, or that time.")
+]
 Recent = Annotated[bool, typer.Option("--recent", help="Prefer what was said lately.")]
 Related = Annotated[
     str | None, typer.Option(metavar="ID", help="Earlier times that this item, utterance or entry came up.")
@@ -71,8 +73,9 @@ def searcher(flags: Flags, since: str | None, until: str | None, recent: bool, l
     from ramble.recall.indexer import Indexer
     from ramble.recall.search import Searcher
 
-    period = Period(_day_or_time(since), _day_or_time(until))
-    if since and until and read_time(since).date() > read_time(until).date():
+    start, end = (when(text) if text else None for text in (since, until))
+    period = Period(start.first if start else None, end.last if end else None)
+    if start and end and start.start > end.end:
         raise UsageError("--since is later than --until.")
     with flags.existing_memory(), contextlib.closing(_Progress()) as progress:
         yield Searcher(Indexer(flags.settings(), warn, progress.show), period, recent=recent, limit=limit)
@@ -86,15 +89,6 @@ def record(passage: "Passage") -> dict[str, object]:
 def say_passage(passage: "Passage", lead: str = "") -> None:
     say(f"{lead}{passage.at.date()}  {passage.place}  {passage.id}".rstrip())
     say(f"{' ' * len(lead)}  {passage.words}")
-
-
-def _day_or_time(text: str | None) -> date | None:
-    if text is None:
-        return None
-    try:
-        return date.fromisoformat(text.strip())
-    except ValueError:
-        return read_time(text)
 
 
 class _Progress:
