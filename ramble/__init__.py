@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ramble import zone
 from ramble.errors import RambleError
 from ramble.process import owner_only
 
@@ -19,6 +20,7 @@ __all__ = ["RambleError", "add", "log", "run", "state"]
 
 
 @owner_only()
+@zone.restored()
 def run(*paths: str | Path, **settings: Any) -> list[str]:
     """Files recordings (default: the inbox), and returns a message for each problem."""
     with _pipeline(settings) as pipeline:
@@ -26,6 +28,7 @@ def run(*paths: str | Path, **settings: Any) -> list[str]:
 
 
 @owner_only()
+@zone.restored()
 def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str, Any]]:
     """Files typed text, and returns its utterances as `log` would."""
     from ramble.views import utterance_record
@@ -36,6 +39,7 @@ def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str
 
 
 @owner_only()
+@zone.restored()
 def log(**settings: Any) -> list[dict[str, Any]]:
     """Every utterance in spoken order, with the keys of `ramble log --json`."""
     from ramble.config import load
@@ -46,6 +50,7 @@ def log(**settings: Any) -> list[dict[str, Any]]:
 
 
 @owner_only()
+@zone.restored()
 def state(**settings: Any) -> list[dict[str, Any]]:
     """The live items, with the keys of `ramble state --json`."""
     from ramble.config import load

@@ -10,13 +10,14 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from models import Policy
+from ramble import zone
 from ramble.errors import RambleError, UsageError
 from ramble.memory import Memory
 from ramble.memory.scaffold import FORMAT
 from route import Phrases
 
 # A repository may come from another machine, so it cannot name a command, a server or a path.
-TRAVELLING = ("state_ceiling", "keep_discards", "language", "phrases")
+TRAVELLING = ("state_ceiling", "keep_discards", "language", "phrases", "timezone", "home_timezone")
 
 
 def _lower(value: Any) -> Any:
@@ -48,6 +49,7 @@ def _language_code(value: str) -> str:
 
 FullPath = Annotated[Path, BeforeValidator(_full_path)]
 Language = Annotated[str, BeforeValidator(_lower), AfterValidator(_language_code)]
+Zone = Annotated[str, AfterValidator(zone.checked)]
 
 
 class Settings(BaseModel):
@@ -71,6 +73,8 @@ class Settings(BaseModel):
     state_ceiling: int = Field(40, ge=1)
     keep_discards: bool = True
     phrases: Annotated[Phrases, BeforeValidator(_phrase_lists)] = Phrases()
+    timezone: Zone | None = None
+    home_timezone: Zone | None = None
 
     scan_seconds: float = Field(60, ge=1)
     archive: FullPath | None = None
@@ -103,13 +107,15 @@ def variable(key: str) -> str:
 
 
 def load(**flags: Any) -> Settings:
-    """The settings in force. A flag of None was not given."""
+    """The settings in force, whose zone becomes local time. A flag of None was not given."""
     own = _checked(_read(config_path()), str(config_path()))
     for key in Settings.model_fields:
         if value := os.environ.get(variable(key)):
             own |= _checked({key: value}, variable(key))
     own |= _checked({key: value for key, value in flags.items() if value is not None}, "the command line")
-    return Settings(**_travelling(Settings(**own).repo / "ramble.toml") | own)
+    settings = Settings(**_travelling(Settings(**own).repo / "ramble.toml") | own)
+    zone.live_in(settings.timezone, settings.home_timezone)
+    return settings
 
 
 def _travelling(path: Path) -> dict[str, Any]:

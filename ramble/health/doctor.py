@@ -18,6 +18,7 @@ import platformdirs
 from capture import MicrophoneError, find_microphone, scan
 from capture.microphone import Microphone
 from models import LlmUnavailable, ModelError, Scheduler
+from ramble import zone
 from ramble.config import Settings, config_path
 from ramble.errors import RambleError
 from ramble.memory import Memory
@@ -80,7 +81,9 @@ class Doctor:
         if lock.exists():
             return "failed", f"git's index is locked. If no git is at work there: rm {shlex.quote(str(lock))}"
         memory.require_writable()
-        found = f"{memory.root} is writable and git reads it."
+        found = f"{memory.root} is writable and git reads it. Its days are in {zone.name() or time.tzname[0]}."
+        if time.tzname == zone.UNSET:
+            found += ' If yours are not, put a line such as timezone = "Europe/Berlin" in its ramble.toml.'
         folders = memory.root, platformdirs.user_data_path("ramble")
         if exposed := [folder for folder in folders if folder.is_dir() and folder.stat().st_mode & 0o077]:
             found += f" Other users may look inside. To stop that: chmod go= {shlex.join(map(str, exposed))}"

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ramble import zone
 from ramble.errors import UsageError
 from ramble.process import COMMAND
 
@@ -42,6 +43,8 @@ def overrides(flags: Mapping[str, str]) -> dict[str, str]:
 def write_units(names: Sequence[str], flags: Mapping[str, str], backs_up: bool = False) -> list[Path]:
     if set(COMMAND[0]) & set("\"'\\"):
         raise UsageError(f"systemd cannot run a program with a quote or backslash in its path: {COMMAND[0]}")
+    owners_zone = zone.name()
+    zone.live_in(None)  # The units inherit the machine's own, and read the settings for themselves.
     variables = {name: _anywhere(name) for name in _INHERITED if name in os.environ}
     variables |= {f"RAMBLE_{key.upper()}": value for key, value in overrides(flags).items()}
     environment = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in variables.items())
@@ -53,6 +56,8 @@ def write_units(names: Sequence[str], flags: Mapping[str, str], backs_up: bool =
         # In an argument, though not in the program's own place, systemd takes $ for a variable.
         unit = unit.replace(f" {_PLACEHOLDER}", " ".join(["", program.replace("$", "$$"), *COMMAND[1:]]))
         unit = unit.replace(f"={_PLACEHOLDER}", " ".join([f"={program}", *COMMAND[1:]]))
+        if owners_zone and owners_zone != zone.name():
+            unit = re.sub(r"(?m)^OnCalendar=.*", rf"\g<0> {owners_zone}", unit)
         if name == _STARTED_BY_TIMER:
             unit = unit.replace("[Service]\n", f"[Service]\n{_write_backup_variables(backs_up)}")
         (folder / name).touch(0o600)  # A backup address may hold a password.

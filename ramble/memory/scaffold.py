@@ -3,6 +3,7 @@
 import re
 from importlib import resources
 
+from ramble import zone
 from ramble.memory.files import Files, newline_of, split_bom
 from ramble.memory.state import BLANK
 
@@ -20,8 +21,15 @@ def templates() -> dict[str, str]:
     }
 
 
+def _as_made_here() -> dict[str, str]:
+    texts = templates()
+    if home := zone.name():
+        texts[SETTINGS] += f'\n# Stands in on a machine whose clock is on UTC.\nhome_timezone = "{home}"\n'
+    return texts
+
+
 def add_missing(files: Files) -> list[str]:
-    missing = {name: text for name, text in templates().items() if not (files.root / name).exists()}
+    missing = {name: text for name, text in _as_made_here().items() if not (files.root / name).exists()}
     for name, text in missing.items():
         files.write(name, text)
     return list(missing)
@@ -29,7 +37,7 @@ def add_missing(files: Files) -> list[str]:
 
 def untouched(files: Files) -> list[str]:
     """The starting files that hold nothing of the owner's."""
-    paths = {files.root / name: text for name, text in templates().items()}
+    paths = {files.root / name: text for name, text in _as_made_here().items()}
     return [path.name for path, text in paths.items() if path.is_file() and path.read_bytes() == text.encode()]
 
 
