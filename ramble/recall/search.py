@@ -169,7 +169,7 @@ class Searcher:
         cosines = index.similarities(embedder.embed(question.queries)) if embedder else None
         scores = np.zeros(index.size)
         for number, query in enumerate(question.queries):
-            meaning = cosines[number] if cosines is not None and _in_latin_script(query) else None
+            meaning = cosines[number] if cosines is not None and words.in_latin_script(query) else None
             scores = np.maximum(scores, _scores(index, query, question, meaning, embedder))
 
         times = index.times(np.flatnonzero(scores).tolist(), self._period)
@@ -234,12 +234,6 @@ def _meant(index: Database, item: Item | None, name: str) -> list[Passage]:
     if len({one.id for one in found}) > 1 and len({one.recording for one in found}) > 1:
         raise RambleError(f"Several ids begin with {name!r}. Give more of it.")
     return found
-
-
-def _in_latin_script(text: str) -> bool:
-    """To the model, all texts in one other script mean much the same."""
-    letters = [character for character in text if character.isalpha()]
-    return 2 * sum(letter < "\u0250" for letter in letters) > len(letters)
 
 
 def _hit(passage: Passage, score: float, query: str) -> Hit:

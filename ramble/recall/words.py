@@ -38,3 +38,9 @@ def terms(query: str) -> list[str]:
             found += ([word] for word in words)
     phrases = list(dict.fromkeys(" ".join(words) for words in found if words))
     return [phrase for phrase in phrases if phrase not in _COMMON] or phrases
+
+
+def in_latin_script(text: str) -> bool:
+    """To the model, all texts in one other script mean much the same."""
+    letters = [character for character in text if character.isalpha()]
+    return 2 * sum(letter < "\u0250" for letter in letters) > len(letters)
