@@ -3,14 +3,17 @@
 import hashlib
 import io
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from capture.recording import Fingerprint
+from capture.recording import CaptureError, Fingerprint
 
 HEAD_BYTES = 1024
 BLOCK_BYTES = 1 << 20
 SHORT_HASH = 16  # Hexadecimal digits.
+_CONTROL = re.compile("[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 def fingerprint(stream: BinaryIO, digest: str) -> Fingerprint:
@@ -23,6 +26,15 @@ def fingerprint(stream: BinaryIO, digest: str) -> Fingerprint:
 def words_of(text: str) -> str:
     """The same however an editor ends its lines."""
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\0").strip()
+
+
+def decoded(content: bytes) -> str:
+    """UTF-16 without a byte order mark may be valid UTF-8, but then every other character is a control character."""
+    with suppress(UnicodeDecodeError):
+        words = words_of(content.decode("utf-8-sig"))
+        if "\0" not in words and 4 * len(_CONTROL.findall(words)) <= len(words):
+            return words
+    raise CaptureError("is not UTF-8 text; save it as UTF-8")
 
 
 def extends(longer: Path | str, shorter: Fingerprint) -> bool:

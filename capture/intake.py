@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from capture.content import fingerprint, words_of
+from capture.content import decoded, fingerprint, words_of
 from capture.dating import recorded_at
 from capture.formats import SNIFF_BYTES, kind_of, tags_of
 from capture.inbox import Found
@@ -58,13 +58,7 @@ def _recorded(found: Found, head: bytes) -> Recording:
 
 def _dictated(found: Found) -> Recording | None:
     _check_size(found.size, MAX_TEXT_BYTES, "text")
-    try:
-        words = words_of(found.path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise CaptureError("is not UTF-8 text; save it as UTF-8") from error
-    if "\0" in words:  # UTF-16 without a byte order mark.
-        raise CaptureError("is not UTF-8 text; save it as UTF-8")
-    if not words:
+    if not (words := decoded(found.path.read_bytes())):
         return _empty(found)
     moment, time_from = recorded_at(found.path, found.mtime_ns / 1e9, dict, datetime.now().astimezone())
     source, folder = _name(found.path), _name(found.path.parent)

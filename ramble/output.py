@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from ramble.text import one_line
+from ramble.text import credit, one_line
 
 if TYPE_CHECKING:
     from ramble.memory import Ledger, Line, Revision
@@ -76,4 +76,4 @@ def say_revision(revision: "Revision") -> None:
 
 
 def heading(ledger: "Ledger") -> str:
-    return f"{ledger.recorded_at:%Y-%m-%d %H:%M}  {ledger.source}  ({ledger.id})"
+    return f"{ledger.recorded_at:%Y-%m-%d %H:%M}  {ledger.source}{credit(ledger.author)}  ({ledger.id})"

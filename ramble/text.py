@@ -27,6 +27,11 @@ def unescape(markdown: str) -> str:
     return one_line(_ESCAPED.sub(lambda match: match[1] or _CHARACTERS[match[0]], markdown))
 
 
+def credit(author: str) -> str:
+    """What goes with words that are not the owner's."""
+    return f" (added by {author})" if author else ""
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

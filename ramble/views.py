@@ -18,6 +18,7 @@ def utterance_record(ledger: Ledger, line: Line) -> dict[str, Any]:
         "text": line.text,
         "route": str(line.route),
         "by": line.by,
+        "author": ledger.author or None,
         "doubtful": line.doubtful,
         "confidence": line.confidence,
         "heard": line.heard,
@@ -34,10 +35,12 @@ def item_record(item: Item) -> dict[str, Any]:
         "since": item.since and item.since.isoformat(),
         "due": write_due(item.due),
         "group": item.group,
+        "author": item.author or None,
         "pinned": item.pinned,
         "resting": item.status is Status.RESTING,
     }
 
 
 def suggestion_record(one: Suggestion) -> dict[str, Any]:
-    return {"id": one.line.id, "text": one.line.text, "suggests": one.kind, "item": one.item and one.item.id}
+    said = {"id": one.line.id, "text": one.line.text, "author": one.ledger.author or None}
+    return said | {"suggests": one.kind, "item": one.item and one.item.id}

@@ -16,6 +16,7 @@ def add(
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help="When it was said: yesterday, 07:30 (default: now).")
     ] = None,
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who wrote it, if not the owner.")] = None,
 ) -> None:
     """File typed text."""
     from ramble.filing.pipeline import Pipeline
@@ -23,13 +24,15 @@ def add(
     settings, moment = flags.settings(), when(at).moment if at else None
     words = _standard_input() if text == ["-"] else " ".join(text)
     with Pipeline(settings, warn) as pipeline:
-        filed = pipeline.add(words, moment)
+        filed = pipeline.add(words, moment, by)
     say_revision(filed.revision)
     if filed.problems:
         raise typer.Exit(1)
 
 
 def _standard_input() -> str:
+    from capture import CaptureError
+    from capture.content import decoded
     from capture.intake import MAX_TEXT_BYTES
 
     content = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
@@ -38,6 +41,6 @@ def _standard_input() -> str:
             f"Nothing was filed: standard input is over the limit of {MAX_TEXT_BYTES // 10**6} MB for text."
         )
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise RambleError("Standard input is not UTF-8 text, so nothing was filed.") from error
+        return decoded(content)
+    except CaptureError as error:
+        raise RambleError(f"Nothing was filed: standard input {error}.") from error

@@ -10,14 +10,15 @@ from ramble.output import say, say_revision, warn
 def close(
     flags: Flags,
     note: Annotated[str, typer.Option(metavar="TEXT", help="Where things stand, for the next brief.")] = "",
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who wrote the note, if not the owner.")] = None,
 ) -> None:
     """Close the day: record hand edits, clear ticked items, leave a handoff, commit and sync."""
-    from ramble.filing import upkeep
+    from ramble.filing import typed, upkeep
     from ramble.memory import close as closing
     from ramble.memory import journal, sync
 
     with flags.existing_memory() as memory:
-        closed = closing.close(memory, note)
+        closed = closing.close(memory, note, typed.author(by))
         if closed.edited and not memory.commit_failure:
             say(f"Committed your edits to {', '.join(closed.edited)}.")
         for revision in closed.by_hand:

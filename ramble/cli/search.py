@@ -10,6 +10,7 @@ from ramble.cli.options import Flags, Json, Since, with_flags
 from ramble.cli.times import when
 from ramble.errors import UsageError
 from ramble.output import say, say_json, warn
+from ramble.text import credit
 
 if TYPE_CHECKING:
     from ramble.memory.passages import Passage
@@ -83,11 +84,11 @@ def searcher(flags: Flags, since: str | None, until: str | None, recent: bool, l
 
 def record(passage: "Passage") -> dict[str, object]:
     where = {"text": passage.words, "path": passage.path, "line": passage.line, "date": str(passage.at.date())}
-    return where | {"id": passage.id or None, "recording": passage.recording or None}
+    return where | {"id": passage.id or None, "recording": passage.recording or None, "author": passage.author or None}
 
 
 def say_passage(passage: "Passage", lead: str = "") -> None:
-    say(f"{lead}{passage.at.date()}  {passage.place}  {passage.id}".rstrip())
+    say(f"{lead}{passage.at.date()}  {passage.place}  {passage.id}".rstrip() + credit(passage.author))
     say(f"{' ' * len(lead)}  {passage.words}")
 
 

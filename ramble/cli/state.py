@@ -4,7 +4,7 @@ import typer
 
 from ramble.cli.options import Flags, Json, with_flags
 from ramble.output import describe_due, say, say_json, warn
-from ramble.text import count
+from ramble.text import count, credit
 
 if TYPE_CHECKING:
     from ramble.memory import Memory
@@ -33,7 +33,7 @@ def state(
                 since = str(item.since.date()) if item.since else "by hand"
                 aside = " (resting)" if item.status is Status.RESTING else " (pinned)" if item.pinned else ""
                 group = f"{item.group}: " if item.group else ""
-                say(f"{item.id}  {since:<10}  {group}{item.text}{describe_due(item.due)}{aside}")
+                say(f"{item.id}  {since:<10}  {group}{item.text}{credit(item.author)}{describe_due(item.due)}{aside}")
         if not shown:
             warn(f"Nothing is live in {memory.root}.")
         if not (everything or json) and (resting := len(memory.index.item_ids(Status.RESTING))):
@@ -49,7 +49,7 @@ def _suggestions(memory: "Memory", json: bool) -> None:
         if json:
             say_json(suggestion_record(one))
         else:
-            say(f"{one.line.id}  {one.ledger.recorded_at.date()}  {one.line.text}")
+            say(f"{one.line.id}  {one.ledger.recorded_at.date()}  {one.line.text}{credit(one.ledger.author)}")
             say(f"{'':<22}  {one.question}")
     if not json:
         warn(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from capture import Recording
@@ -58,23 +59,28 @@ class Pipeline(Resources):
             _hear_route_write(run, work)
         return run.report
 
-    def add(self, text: str, at: datetime | None = None) -> Filed:
-        """Files typed text."""
-        recording = typed.recording(text, at, self.warn)
-        return self.file(recording) if at else typed.file_once(self.memory, recording, self._file)
+    def add(self, text: str, at: datetime | None = None, by: str | None = None) -> Filed:
+        """Files typed text. `by` names its author, if that is not the owner."""
+        file, recording = partial(self._file, author=typed.author(by)), typed.recording(text, at, self.warn)
+        if not at:
+            return typed.file_once(self.memory, recording, file)
+        self.memory.index.refresh()
+        return file(recording)
 
     def file(self, recording: Recording, transcript: Transcript | None = None) -> Filed:
         """Files typed text, or a take that has been heard. One that is already known is returned as it stands."""
         self.memory.index.refresh()
         return self._file(recording, transcript)
 
-    def _file(self, recording: Recording, transcript: Transcript | None = None) -> Filed:
+    def _file(self, recording: Recording, transcript: Transcript | None = None, author: str = "") -> Filed:
         index, problems = self.memory.index, []
         if known := index.find(recording.fingerprint.digest):
             self.warn(f"This was filed before, so nothing changed. If it was undone, run `ramble redo {known.id}`.")
         else:
             work = new_work(recording, index.alike(recording.fingerprint))
-            problems = self.process([replace(work, transcript=transcript)]).problems
+            problems = self.process(
+                [replace(work, ledger=work.ledger.written_by(author), transcript=transcript)]
+            ).problems
         if not (summary := index.find(recording.fingerprint.digest)):
             name = recording.path or recording.source
             raise RambleError(f"{name} changed while it was being filed. Nothing is lost; try again.")

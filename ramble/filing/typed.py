@@ -12,6 +12,15 @@ from ramble.memory import Memory
 from ramble.text import one_line
 
 SECOND_TRY = timedelta(hours=12)  # After that, the same words are filed anew, whatever became of the first try.
+LONGEST_NAME = 40
+
+
+def author(name: str | None) -> str:
+    """The name given with `--by`, or "" for the owner. `brief` shows it outside the quoted words, so it is short."""
+    words = one_line(name or "")
+    if name is not None and (len(words) > LONGEST_NAME or {"<", ">"} & {*words} or not any(map(str.isalnum, words))):
+        raise UsageError(f"--by takes a name of up to {LONGEST_NAME} characters, without < or >. Nothing was filed.")
+    return words
 
 
 def recording(text: str, at: datetime | None, warn: Callable[[str], None]) -> Recording:

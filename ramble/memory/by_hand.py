@@ -9,7 +9,7 @@ from ramble.memory import listing
 from ramble.memory.events import Change, Event, Item, Status
 from ramble.memory.fields import read_time
 from ramble.memory.items import Items
-from ramble.memory.state import COMMENT, Row, Shown, StateFile, group_key, handwritten_id
+from ramble.memory.state import COMMENT, CREDIT, Row, Shown, StateFile, group_key, handwritten_id
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ def with_lost_ids(text: str, items: Items) -> str:
         cut_off = not file.stamp and not source.endswith(("\n", "\r"))
         if row.ticked and (file.stamp or COMMENT.search(text)):
             continue  # It is a task of the owner's, done long ago, that has the same words.
-        if row.handwritten and row.text in absent:
-            sources[row.start] = listing.with_id(source, absent.pop(row.text))
-        elif row.handwritten and cut_off and any(whole.startswith(words) for whole in absent):
+        if row.handwritten and (said := CREDIT.sub("", row.text)) in absent:
+            sources[row.start] = listing.with_id(source, absent.pop(said))
+        elif row.handwritten and cut_off and any(whole.startswith(words.partition(" *")[0]) for whole in absent):
             sources[row.start] = ""
     return listing.replace_rows(file, sources)
 

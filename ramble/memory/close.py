@@ -26,7 +26,7 @@ class Closed:
     by_hand: list[Revision]  # What they did to the items.
 
 
-def close(memory: Memory, note: str = "") -> Closed:
+def close(memory: Memory, note: str = "", author: str = "") -> Closed:
     with memory.locked():
         memory.recover()
         if edited := memory.git.changed(STATE, "journal/*.md"):
@@ -39,7 +39,7 @@ def close(memory: Memory, note: str = "") -> Closed:
             words, said = one_line(note), [line.text for line in last.utterances] if last else []
             if not (ticked or rests or news) and words in ("", *said):
                 return Closed(None, edited, by_hand)
-            ledger = new_note(Action.CLOSE)
+            ledger = new_note(Action.CLOSE, author)
             lines = [Line(make_id(ledger.id, words), 0, 0, LineRoute.JOURNAL, OWNER, words)] if words else []
             facts = _counts(memory, news) | {"live": str(len(draft.items.live) - len(rests))}
             return Closed(draft.revise(ledger, Action.CLOSE, lines, rests, facts=facts), edited, by_hand)

@@ -85,6 +85,7 @@ class Event:
     group: str = ""  # Those words, looked up. Not stored.
     dropped: bool = False  # It was closed without being done.
     place: tuple[int, int] = (0, 0)  # Its recording's first counter, and its place in that recording. Not stored.
+    author: str = ""  # Its recording's. Not stored.
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,12 @@ class Item:
     wordings: frozenset[str] = frozenset()  # The texts that it had before.
     partly_forgotten: bool = False
     spans: tuple[Span, ...] = ()  # Where its words were spoken.
+    authors: tuple[str, ...] = ("",)  # Of the words that opened it, and of those that moved it. The owner is "".
+
+    @property
+    def author(self) -> str:
+        """Empty if all its words are the owner's."""
+        return " and ".join(one or "the owner" for one in dict.fromkeys(self.authors)) if any(self.authors) else ""
 
     @property
     def is_open(self) -> bool:
@@ -154,7 +161,7 @@ def fold(item_id: str, events: Iterable[Event]) -> Item:
     item = Item(item_id, "")
     if opening:
         item = Item(item_id, opening.text, opening.at, due=opening.due, group=opening.group or None)
-        item = replace(item, place=opening.place, spans=opening.spans)
+        item = replace(item, place=opening.place, spans=opening.spans, authors=(opening.author,))
     for event in ordered:
         item = _amended(item, event, said=opening.text if opening else "") if event is not opening else item
     since = item.since
@@ -175,8 +182,8 @@ def _amended(item: Item, event: Event, said: str) -> Item:
         case Change.REWORDED:
             return replace(item, text=event.text, reworded=event.text != said, moved=False, wordings=wordings)
         case Change.MOVED:
-            text = f"{item.text} {event.text}".strip()
-            return replace(item, text=text, due=event.due, moved=True, wordings=wordings)
+            text, authors = f"{item.text} {event.text}".strip(), (*item.authors, event.author)
+            return replace(item, text=text, due=event.due, moved=True, wordings=wordings, authors=authors)
         case Change.DATED:
             return replace(item, due=event.due)
         case Change.GROUPED:

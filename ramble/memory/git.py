@@ -209,7 +209,9 @@ class Git:
         files = self._files
         if files.changes is None or not files.is_locked:
             options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
-            rows = self.call("status", *options, "--", "state.md", "journal", "transcripts").split("\0")[:-1]
+            rows = self.call("status", *options, "--", "AGENTS.md", "state.md", "journal", "transcripts").split("\0")[
+                :-1
+            ]
             files.changes = {row[3:]: row[:2] for row in rows}
         return files.changes
 

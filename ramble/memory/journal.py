@@ -11,9 +11,9 @@ from ramble.memory.events import Change
 from ramble.memory.fields import ID
 from ramble.memory.files import appended
 from ramble.memory.ledger import KEPT, Action, Ledger, Line, Revision
-from ramble.text import clock, count, escape, unescape
+from ramble.text import clock, count, credit, escape, unescape
 
-ENTRY = re.compile(rf"^.*\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
+ENTRY = re.compile(rf"^.*?\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
 MARK = re.compile(rf"<!--\s+(?P<mark>[a-z]+)(?P<ids>(?:\s+{ID})+)\s+-->")
 SPOKEN = ("said", "opened", "repeated", "moved")
 LABELS = {
@@ -128,7 +128,8 @@ def write_entry(ledger: Ledger, revision: Revision, words_of: Callable[[str], st
         return ""
     why = f", {_WHY[revision.action]}" if revision.action in _WHY else ""
     when = f" on {revision.at.date()}" if why and revision.at.date() != ledger.recorded_at.date() else ""
-    return f"## [{ledger.recorded_at:%H:%M}](../{ledger.path}){why}{when} <!-- entry {revision.id} -->\n{body}"
+    by = credit(escape(ledger.author))
+    return f"## [{ledger.recorded_at:%H:%M}](../{ledger.path}){by}{why}{when} <!-- entry {revision.id} -->\n{body}"
 
 
 def words_told(text: str, entry_id: str) -> Callable[[str], str]:

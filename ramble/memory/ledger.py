@@ -238,6 +238,11 @@ class Ledger:
         return f"journal/{self.recorded_at.date()}.md"
 
     @property
+    def author(self) -> str:
+        """Who wrote its words, as `--by` named them. Empty for the owner."""
+        return self.facts.get("author", "")
+
+    @property
     def waiting(self) -> bool:
         """Transcribed, but not yet routed."""
         return bool(self.revisions) and self.revisions[-1].action == Action.HEARD
@@ -273,6 +278,9 @@ class Ledger:
         return [self.fingerprint] + [
             read_fingerprint(revision.facts) for revision in self.revisions if "sha256" in revision.facts
         ]
+
+    def written_by(self, author: str) -> "Ledger":
+        return replace(self, facts={**self.facts, "author": author}) if author else self
 
     def fact(self, key: str) -> str | None:
         """The latest word on such things as `language`, `whisper` and `fallback`."""
@@ -314,7 +322,8 @@ class Ledger:
             at = event.at if handwritten else event.at or self.recorded_at
             text = self._words(*event.spans) if event.spans else event.text
             group = self._words(event.names_group) if event.names_group else ""
-            found[event.item].append(replace(event, text=text, group=group, at=at, place=(self.revisions[0].n, place)))
+            filled = replace(event, text=text, group=group, at=at, author=self.author)
+            found[event.item].append(replace(filled, place=(self.revisions[0].n, place)))
         return dict(found)
 
     def _words(self, *spans: Span) -> str:
@@ -348,12 +357,12 @@ def path_for(recorded_at: datetime, digest: str) -> str:
     return f"transcripts/{day[:4]}/{day[5:7]}/{day}-{recorded_at:%H%M}-{digest[:8]}.md"
 
 
-def new_note(action: Action) -> Ledger:
+def new_note(action: Action, author: str = "") -> Ledger:
     """A ledger for what is done without a recording, so that it is journalled, replayed and undone alike."""
     now = datetime.now().astimezone()
     digest = hashlib.sha256(f"{action} {now.isoformat()}".encode()).hexdigest()
     now, content = now.replace(microsecond=0), Fingerprint(digest, digest[:16], 0, digest[:16])
-    return Ledger(path_for(now, digest), "note", str(action), content, now, "clock")
+    return Ledger(path_for(now, digest), "note", str(action), content, now, "clock").written_by(author)
 
 
 def fingerprint_facts(fingerprint: Fingerprint) -> dict[str, str]:

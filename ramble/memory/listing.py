@@ -13,6 +13,7 @@ from ramble.memory.state import (
     ANCHOR,
     BLANK,
     COMMENT,
+    CREDIT,
     DAY,
     SIGNS,
     STAMP,
@@ -26,7 +27,7 @@ from ramble.memory.state import (
     lead_of,
     read_words,
 )
-from ramble.text import escape
+from ramble.text import credit, escape
 
 _FORMAT_1_FIELDS = ("since", "mentioned", "words", "pinned")
 ItemOf = Callable[[str], Item]
@@ -106,7 +107,7 @@ def _dated(source: str, due: Due | None) -> str:
 
 def _showing(source: str, row: Row, item: Item) -> str:
     """A handwritten task is known by its words, so it gets an id when speech adds to them."""
-    if row.text != item.text:
+    if row.text != item.text or (item.author and not CREDIT.search(source)):
         source = reworded(source, _markdown(item))
         source = with_id(source, item.id) if row.handwritten else source
     return _dated(source, item.due)
@@ -163,7 +164,8 @@ def _marked(source: str, *, ticked: bool) -> str:
 def _markdown(item: Item) -> str:
     """What the owner typed is Markdown already. Spoken words stay text."""
     as_typed = item.typed and not item.moved and read_words(item.text) == (item.text, None)
-    return item.text if as_typed else as_text(item.text)
+    words = item.text if as_typed else as_text(item.text)
+    return f"{words} *{credit(as_text(item.author)).strip()}*" if item.author else words
 
 
 def _row(item: Item, newline: str) -> str:

@@ -45,7 +45,7 @@ def commit_message(ledgers: Sequence[Ledger]) -> tuple[str, Action]:
     """About the last revision of each ledger, and the action for its trailer. Hand edits go along unmentioned."""
     ledgers = [ledger for ledger in ledgers if ledger.revisions[-1].action != Action.EDITS] or ledgers
     if not ledgers:
-        return "Bring state.md into line with the transcripts", Action.EDITS
+        return "Bring ramble's own files up to date", Action.EDITS
     action = ledgers[0].revisions[-1].action
 
     def describe(ledger: Ledger) -> str:

@@ -26,7 +26,8 @@ BOOKKEEPING = re.compile(
     "|".join(
         [
             r"^# \w+ \d\d? \w+ \d{4}$",
-            r"\[[^\]\n]*\]\(\.\./transcripts/[^)\s]+\)(?:, [a-z ]+(?:\d{4}-\d\d-\d\d)?(?= <!--))?",
+            r"\[[^\]\n]*\]\(\.\./transcripts/[^)\s]+\)(?: \(added by [^<\n]+\))?"
+            r"(?:, [a-z ]+(?:\d{4}-\d\d-\d\d)?(?= <!--))?",
             rf"{re.escape(journal.LABELS['withdrawn'])}: [^<]*(?=<!-- withdrawn)",
             rf"^- (?:{'|'.join(map(re.escape, journal.LABELS.values()))}): ",
             journal.MARK.pattern,
@@ -46,6 +47,7 @@ class Passage:
     id: str = ""  # Of its utterance or item.
     entry: str = ""
     recording: str = ""
+    author: str = ""  # Empty for the owner.
 
     @property
     def words(self) -> str:
@@ -93,7 +95,8 @@ def read(memory: Memory, path: str) -> list[Passage]:
             item = items.get(row.id)
             ours.update(file.source(row).splitlines())
             if row.handwritten or item.reworded:  # Otherwise the journal has these very words.
-                found.append(replace(origin, line=row.start + 1, text=row.text, at=item.since or origin.at, id=row.id))
+                here = replace(origin, line=row.start + 1, at=item.since or origin.at, author=item.author)
+                found.append(replace(here, text=row.text, id=row.id))
     text = "\n".join("" if row in ours or STAMP.fullmatch(row) else row for row in rows)
     found += [one for stretch in _untaken(text) for _, one in _sentences(text, *stretch, origin)]
     return sorted((one for one in found if _says_something(one.text)), key=lambda one: one.line)
@@ -120,7 +123,7 @@ def _day(memory: Memory, text: str, origin: Passage) -> list[Passage]:
             ledger = None  # The journal alone tells the story, if less exactly.
         spans = list(journal.spans(text, entry, ledger)) if ledger else []
         here = replace(origin, entry=entry.id)
-        here = replace(here, at=ledger.recorded_at, recording=ledger.id) if ledger else here
+        here = replace(here, at=ledger.recorded_at, recording=ledger.id, author=ledger.author) if ledger else here
         for span in spans:
             written = text[span.start : span.end]
             rest[span.start : span.end] = _blank(written)

@@ -15,6 +15,7 @@ from ramble.text import unescape
 STATE = "state.md"
 ANCHOR = "<!-- ramble adds new items above this line -->"
 COMMENT = re.compile(rf"<!--\s*id=(?P<id>{ID})\b(?P<fields>[^<>]*?)-->")
+CREDIT = re.compile(r"\s([*_])\(added\s+by\s.+?\)\1", re.DOTALL)  # After words that are not the owner's.
 STAMP = re.compile(r"<!--\s*version\s+(\d+)-([a-z2-7]{6})\s*-->")
 # What comes before a task's words: a quote's marks, a bullet, and then a box, or the word that Logseq has for one.
 LEAD = re.compile(
@@ -156,7 +157,7 @@ class StateFile:
             rest = " ".join(line.lstrip("> \t") for line in self.lines[start + 1 : end])
             rest = self.lines[start][lead.end() :] + rest
             comment = COMMENT.search(rest)
-            text, due = read_words(STAMP.sub("", COMMENT.sub("", rest)))
+            text, due = read_words(STAMP.sub("", COMMENT.sub("", CREDIT.sub("", rest) if comment else rest)))
             mark = (lead["box"] or lead["word"] or "").strip()
             struck = _STRUCK.fullmatch(text) if "\\~" not in rest else None
             text = struck["words"].strip() if struck else text

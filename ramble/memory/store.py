@@ -12,7 +12,7 @@ from operator import or_
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import copies, edits, journal, listing, scaffold, transcript
+from ramble.memory import boot_file, copies, edits, journal, listing, scaffold, transcript
 from ramble.memory.draft import Draft
 from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
@@ -147,8 +147,9 @@ class Memory:
         whole = StateFile(saved.on_disk).stamp and listing.without_stamp(saved.on_disk) == listing.without_stamp(
             in_line
         )
-        if upgraded or saved.copies or not whole or self.index.having("pending"):
-            self._store(draft, saved, also=[scaffold.SETTINGS] if upgraded else [])
+        renewed = [scaffold.SETTINGS] * upgraded + [boot_file.NAME] * boot_file.renew(self.files)
+        if renewed or saved.copies or not whole or self.index.having("pending"):
+            self._store(draft, saved, also=renewed)
 
     @property
     def sync_was_cut_short(self) -> bool:
@@ -165,6 +166,8 @@ class Memory:
                 own += scaffold.untouched(self.files)
             elif own and scaffold.format_of(settings) < scaffold.FORMAT:
                 own.append(scaffold.SETTINGS)
+            if self.git.changed(boot_file.NAME) and boot_file.NAME in scaffold.untouched(self.files):
+                own.append(boot_file.NAME)
             if present := sorted(name for name in {*paths, *own} if (self.root / name).exists() or self.git.has(name)):
                 self.git.commit(present, message, action)
             self.commit_failure = None

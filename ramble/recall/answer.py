@@ -11,7 +11,7 @@ from ramble.errors import RambleError
 from ramble.memory import Memory, passages
 from ramble.memory.passages import Passage
 from ramble.recall import words
-from ramble.text import one_line
+from ramble.text import credit, one_line
 
 REPLY_TOKENS = 600
 SHORTEST_QUOTE = 3  # Words, unless it is a whole passage.
@@ -137,7 +137,8 @@ def _fitting(candidates: Iterable[Passage], room: int) -> list[Passage]:
 
 
 def _row(number: int, passage: Passage) -> str:
-    return f"[{number}] {passage.at.date()}: {passage.words.translate(_HARMLESS)}\n"
+    said = f"{passage.at.date()}{credit(passage.author)}: {passage.words}"
+    return f"[{number}] {said.translate(_HARMLESS)}\n"
 
 
 def _schema(offered: int) -> dict[str, Any]:

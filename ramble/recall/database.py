@@ -17,7 +17,7 @@ from ramble.memory.files import locked_folder
 from ramble.memory.passages import Passage
 from ramble.recall.words import fold
 
-FORMAT = 1
+FORMAT = 2
 TOKENIZER = "tokenize = 'porter unicode61', columnsize = 0"
 # Vectors are int8 with a scale, in blocks, since a query reads all of them. A passage's number is its place.
 _BLOCK = 256
@@ -25,7 +25,7 @@ _SCHEMA = f"""
     PRAGMA page_size = 16384;
     BEGIN;
     CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
-    CREATE TABLE passages (n INTEGER PRIMARY KEY, path, line, text, at, id, entry, recording, time);
+    CREATE TABLE passages (n INTEGER PRIMARY KEY, path, line, text, at, id, entry, recording, time, author);
     CREATE INDEX by_path ON passages (path);
     CREATE VIRTUAL TABLE words USING fts5(folded, {TOKENIZER});
     CREATE TABLE unembedded (n INTEGER PRIMARY KEY);
@@ -34,7 +34,8 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
-_FIELDS = "path, line, text, at, id, entry, recording"
+_FIELDS = "path, line, text, at, id, entry, recording, author"
+_PUT = "REPLACE INTO passages VALUES (?,?,?,?,?,?,?,?,?,?)"
 _AMONG = "n IN (SELECT value FROM json_each(?))"  # Takes any number of passages' numbers, as JSON.
 
 Floats = NDArray[np.float32]
@@ -55,6 +56,8 @@ def opened(folder: Path) -> Iterator["Database"]:
         database.executescript("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 1000000000")
         if (found := database.execute("PRAGMA user_version").fetchone()[0]) == 0:
             database.executescript(_SCHEMA)
+        elif found == 1:  # Its vectors are worth keeping.
+            database.executescript("BEGIN; ALTER TABLE passages ADD author DEFAULT ''; PRAGMA user_version = 2; COMMIT")
         elif found != FORMAT:
             raise sqlite3.DatabaseError(f"it has format {found}")
         with database:
@@ -92,7 +95,7 @@ class Database:
         for one in passages:
             old = had[one.text].pop() if had[one.text] else None
             row = (old, path, one.line, one.text, one.at.isoformat(), one.id, one.entry, one.recording)
-            n = self._run("REPLACE INTO passages VALUES (?,?,?,?,?,?,?,?,?)", (*row, one.at.timestamp())).lastrowid
+            n = self._run(_PUT, (*row, one.at.timestamp(), one.author)).lastrowid
             if old is None:
                 self._run("INSERT INTO words (rowid, folded) VALUES (?, ?)", [n, fold(one.text)])
                 self._run("INSERT INTO unembedded VALUES (?)", [n])

@@ -12,7 +12,7 @@ from textual.widgets import Static
 from ramble.errors import RambleError
 from ramble.review.audit import Audit, Decision, Stale
 from ramble.review.screen import Screen
-from ramble.text import one_line
+from ramble.text import credit, one_line
 
 _COLOURS = {"journal": "#7fb8e6", "state": "#e6c07f", "discard": "#a0a0a0"}
 _SETTLED = {"keep": "kept", "drop": "dropped", "pin": "pinned"}
@@ -145,7 +145,7 @@ _STALE_COLUMNS = {"when": ("Mentioned", 11), "ruling": ("You", 7), "words": ("It
 
 def _cells(one: Decision | Stale) -> dict[str, Text]:
     if isinstance(one, Stale):
-        cells = _day(one.item.last_mentioned), _SETTLED.get(one.ruling, ""), one.item.text
+        cells = _day(one.item.last_mentioned), _SETTLED.get(one.ruling, ""), one.item.text + credit(one.item.author)
         return dict(zip(_STALE_COLUMNS, map(Text, cells), strict=True))
     line = one.line
     ruling = f"→ {one.ruling}" if one.ruling in _COLOURS else one.ruling or ("y or n?" if one.question else "")
@@ -153,7 +153,7 @@ def _cells(one: Decision | Stale) -> dict[str, Text]:
         "route": Text(line.route, _COLOURS[line.route]),
         "sure": Text("" if line.confidence is None else f"{line.confidence:.0%}", "dim", justify="right"),
         "ruling": Text(ruling, "#8fd19e"),
-        "words": Text(_words(one)),
+        "words": Text(_words(one) + credit(one.ledger.author)),
     }
 
 
@@ -164,7 +164,12 @@ def _words(one: Decision) -> str:
 def _in_context(one: Decision, closed: str) -> Text:
     """The utterance between its neighbours, under a line on who decided what."""
     ledger, line = one.ledger, one.line
-    facts = [f"{_day(ledger.recorded_at)} {ledger.recorded_at:%H:%M}", ledger.source, line.id, f"by {line.by}"]
+    facts = [
+        f"{_day(ledger.recorded_at)} {ledger.recorded_at:%H:%M}",
+        ledger.source + credit(ledger.author),
+        line.id,
+        f"by {line.by}",
+    ]
     facts += ["probably not speech"] if line.doubtful else ["already open"] if line.repeats else []
     said = ledger.utterances or [line]
     place = said.index(line)
@@ -180,7 +185,9 @@ def _in_context(one: Decision, closed: str) -> Text:
 
 
 def _item(one: Stale) -> Text:
-    return Text.assemble((f"Opened {_day(one.item.since)} · {one.item.id}\n", "dim"), (one.item.text, "bold"))
+    return Text.assemble(
+        (f"Opened {_day(one.item.since)} · {one.item.id}{credit(one.item.author)}\n", "dim"), (one.item.text, "bold")
+    )
 
 
 def _day(time: datetime | None) -> str:
