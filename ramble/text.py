@@ -32,6 +32,11 @@ def credit(author: str) -> str:
     return f" (added by {author})" if author else ""
 
 
+def capitalised(words: str) -> str:
+    """As a title. A name such as iPhone is left as it is."""
+    return words[:1].upper() + words[1:] if words.partition(" ")[0].islower() else words
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

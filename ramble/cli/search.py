@@ -1,11 +1,10 @@
 import contextlib
-import sys
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ramble.cli.indexing import indexer
 from ramble.cli.options import Flags, Json, Since, with_flags
 from ramble.cli.times import when
 from ramble.errors import UsageError
@@ -60,10 +59,8 @@ def search(
 
 def _catch_up(flags: Flags) -> None:
     from models.embedder import Embedder
-    from ramble.recall.indexer import Indexer
 
-    with flags.existing_memory(), contextlib.closing(_Progress()) as progress:
-        index = Indexer(flags.settings(), warn, progress.show)
+    with indexer(flags) as index:
         index.mended(lambda: index.catch_up(Embedder().embed))
     say("The search index is up to date.")
 
@@ -71,15 +68,14 @@ def _catch_up(flags: Flags) -> None:
 @contextlib.contextmanager
 def searcher(flags: Flags, since: str | None, until: str | None, recent: bool, limit: int) -> Iterator["Searcher"]:
     from ramble.recall.database import Period
-    from ramble.recall.indexer import Indexer
     from ramble.recall.search import Searcher
 
     start, end = (when(text) if text else None for text in (since, until))
     period = Period(start.first if start else None, end.last if end else None)
     if start and end and start.start > end.end:
         raise UsageError("--since is later than --until.")
-    with flags.existing_memory(), contextlib.closing(_Progress()) as progress:
-        yield Searcher(Indexer(flags.settings(), warn, progress.show), period, recent=recent, limit=limit)
+    with indexer(flags) as index:
+        yield Searcher(index, period, recent=recent, limit=limit)
 
 
 def record(passage: "Passage") -> dict[str, object]:
@@ -90,25 +86,3 @@ def record(passage: "Passage") -> dict[str, object]:
 def say_passage(passage: "Passage", lead: str = "") -> None:
     say(f"{lead}{passage.at.date()}  {passage.place}  {passage.id}".rstrip() + credit(passage.author))
     say(f"{' ' * len(lead)}  {passage.words}")
-
-
-class _Progress:
-    """Says nothing about an update that is over in one step."""
-
-    def __init__(self) -> None:
-        self._in_place = sys.stderr.isatty()
-        self._said_at: float | None = None
-
-    def show(self, doing: str, done: int, total: int) -> None:
-        if not done:
-            return
-        if self._said_at is None:
-            warn("Building the search index. If you stop it, nothing done so far is lost.")
-        elif not self._in_place and time.monotonic() < self._said_at + 10:
-            return
-        self._said_at = time.monotonic()
-        print(f"{doing}: {done:,} of {total:,}", end="\x1b[K\r" if self._in_place else "\n", file=sys.stderr)
-
-    def close(self) -> None:
-        if self._in_place and self._said_at:
-            print(end="\x1b[K", file=sys.stderr, flush=True)

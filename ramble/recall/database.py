@@ -169,6 +169,16 @@ class Database:
             found[:, block] = vectors @ records["values"].astype(np.float32).T * records["scale"]
         return found.reshape(len(vectors), -1)
 
+    def vectors(self, numbers: Sequence[int], width: int) -> Floats:
+        """Of these passages, in this order: all zeros for one that has none."""
+        found, wanted = np.zeros((len(numbers), width), np.float32), np.array(numbers, int)
+        for block in np.unique(wanted // _BLOCK).tolist():
+            for (data,) in self._run("SELECT data FROM vectors WHERE block = ?", [block]):
+                here = wanted // _BLOCK == block
+                records = np.frombuffer(data, _layout(width))[wanted[here] % _BLOCK]
+                found[here] = records["values"] * records["scale"][:, None]
+        return found
+
     def holding(self, phrase: str) -> list[int]:
         """The passages that have this folded phrase, in any inflection."""
         return holding(self._database, phrase)
@@ -184,6 +194,9 @@ class Database:
 
     def passages(self, numbers: Sequence[int]) -> dict[int, Passage]:
         return self._select(_AMONG, json.dumps(numbers))
+
+    def in_files(self, paths: Sequence[str]) -> dict[int, Passage]:
+        return self._select("path IN (SELECT value FROM json_each(?))", json.dumps(paths))
 
     def named(self, name: str) -> list[Passage]:
         """By the start of an utterance's, entry's or recording's id, or by `path:line`."""
