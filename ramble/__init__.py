@@ -31,7 +31,7 @@ def run(*paths: str | Path, **settings: Any) -> list[str]:
 @zone.restored()
 def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str, Any]]:
     """Files typed text, and returns its utterances as `log` would."""
-    from ramble.views import utterance_record
+    from ramble.json_keys import utterance_record
 
     with _pipeline(settings) as pipeline:
         ledger = pipeline.add(text, at).ledger
@@ -43,7 +43,7 @@ def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str
 def log(**settings: Any) -> list[dict[str, Any]]:
     """Every utterance in spoken order, with the keys of `ramble log --json`."""
     from ramble.config import load
-    from ramble.views import utterance_record
+    from ramble.json_keys import utterance_record
 
     ledgers = load(**settings).memory().ledgers()
     return [utterance_record(ledger, line) for ledger in ledgers for line in ledger.utterances]
@@ -54,7 +54,7 @@ def log(**settings: Any) -> list[dict[str, Any]]:
 def state(**settings: Any) -> list[dict[str, Any]]:
     """The live items, with the keys of `ramble state --json`."""
     from ramble.config import load
-    from ramble.views import item_record
+    from ramble.json_keys import item_record
 
     return [item_record(item) for item in load(**settings).memory().state().live]
 

@@ -8,7 +8,7 @@ from ramble.output import describe_line, heading, say, say_json, warn
 @with_flags
 def log(flags: Flags, since: Since = None, json: Json = False) -> None:
     """Show what went where, in spoken order."""
-    from ramble.views import utterance_record
+    from ramble.json_keys import utterance_record
 
     with flags.memory() as memory:
         for ledger in memory.ledgers(when(since).start if since else None):

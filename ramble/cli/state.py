@@ -18,8 +18,8 @@ def state(
     json: Json = False,
 ) -> None:
     """Show what is live."""
+    from ramble.json_keys import item_record
     from ramble.memory import Status
-    from ramble.views import item_record
 
     with flags.memory() as memory:
         if maybe:
@@ -41,8 +41,8 @@ def state(
 
 
 def _suggestions(memory: "Memory", json: bool) -> None:
+    from ramble.json_keys import suggestion_record
     from ramble.memory.suggestions import unanswered
-    from ramble.views import suggestion_record
 
     found = unanswered(memory, memory.state())
     for one in found:

@@ -129,27 +129,45 @@ class Files:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise RambleError(f"{self.root / name}:{line} is not UTF-8. Save it as UTF-8, then try again.") from error
 
+    def read_anyhow(self, name: str) -> str:
+        """The same in any encoding: `overwrite` gives the same bytes back."""
+        path = self.root / name
+        return path.read_bytes().decode(errors="surrogateescape") if path.is_file() else ""
+
     def edit(self, name: str, change: Callable[[str], str]) -> None:
         """Replaces a file with `change(its text)`, starting over if an editor saves it meanwhile."""
-        target = (self.root / name).resolve()
         while (new := change(old := self.read(name))) != old:
-            temporary = self.own("tmp") / uuid.uuid4().hex
-            try:
-                temporary.write_bytes(new.encode())
-                flush(temporary)
-                with contextlib.suppress(FileNotFoundError):
-                    shutil.copymode(target, temporary)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                if self.read(name) == old:
-                    temporary.replace(target)
-                    if self.changes is not None:
-                        self.changes.setdefault(name, " M")
-                    return flush(target.parent)
-            finally:
-                temporary.unlink(missing_ok=True)
+            if self.overwrite(name, new, only_if=old):
+                return
 
     def write(self, name: str, text: str) -> None:
         self.edit(name, lambda _: text)
+
+    def overwrite(self, name: str, text: str, only_if: str | None = None) -> bool:
+        """False if it is left, because it does not hold `only_if`."""
+        target, temporary = (self.root / name).resolve(), self._temporary()
+        try:
+            temporary.write_bytes(text.encode(errors="surrogateescape"))
+            flush(temporary)
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(target, temporary)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if only_if is not None and self.read_anyhow(name) != only_if:
+                return False
+            temporary.replace(target)
+            if self.changes is not None:
+                self.changes[name] = self.changes.get(name, " M").replace("D", "M")
+            flush(target.parent)
+            return True
+        finally:
+            temporary.unlink(missing_ok=True)
+
+    def remove(self, name: str) -> None:
+        (self.root / name).unlink(missing_ok=True)
+        self.changes = None
+
+    def _temporary(self) -> Path:
+        return self.own("tmp") / uuid.uuid4().hex
 
     def own(self, subfolder: str = "") -> Path:
         """The folder `.ramble`, or one in it. It ignores itself, whatever the owner's .gitignore says."""
@@ -172,7 +190,7 @@ class Files:
         if not (self.root / "ramble.toml").exists():
             return
         with contextlib.suppress(OSError):
-            temporary = self.own("tmp") / uuid.uuid4().hex
+            temporary = self._temporary()
             temporary.write_text(json.dumps(record))
             temporary.replace(self.own() / f"{name}.json")
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ramble.errors import RambleError
+from ramble.memory import views
 from ramble.memory.fields import make_id
 from ramble.memory.files import Files
 from ramble.memory.ledger import BLANKED
@@ -209,9 +210,8 @@ class Git:
         files = self._files
         if files.changes is None or not files.is_locked:
             options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
-            rows = self.call("status", *options, "--", "AGENTS.md", "state.md", "journal", "transcripts").split("\0")[
-                :-1
-            ]
+            places = ("AGENTS.md", "state.md", "journal", "transcripts", *views.PLACES)
+            rows = self.call("status", *options, "--", *places).split("\0")[:-1]
             files.changes = {row[3:]: row[:2] for row in rows}
         return files.changes
 
@@ -221,18 +221,23 @@ class Git:
 
     def on_disk(self, name: str) -> str:
         """A file as `read` would give it, whatever its encoding. A missing one is empty."""
-        path = self.root / name
-        return as_text(path.read_bytes()) if path.is_file() else ""
+        return self._files.read_anyhow(name)
 
     def uncommitted(self) -> list[str]:
-        """The journal files and transcripts in which ramble wrote something that no commit holds."""
+        """The journal files, transcripts and views in which ramble wrote something that no commit holds."""
         names = self.changed("journal/*.md", "transcripts/*.md")
         committed = self.read([(f"HEAD:{name}", name) for name in names]) if names else []
         return [
             name
             for name, old in zip(names, committed, strict=True)
             if Counter(_OWN_WRITING.findall(self.on_disk(name))) - Counter(_OWN_WRITING.findall(old))
-        ]
+        ] + [*(name for name in self.changed(*views.PLACES) if views.is_intact(self.on_disk(name))), *self.lost_views()]
+
+    def lost_views(self) -> list[str]:
+        """The views of the last commit that are not on the disk."""
+        names = [name for name, code in self._status().items() if "D" in code and views.is_in_place(name)]
+        committed = self.read([(f"HEAD:{name}", name) for name in names]) if names else []
+        return [name for name, old in zip(names, committed, strict=True) if views.seal_of(old)]
 
     def obstacle(self) -> str | None:
         """Why words that were written now could vanish at the owner's next git command, and how to get past it."""

@@ -34,7 +34,8 @@ CREATE INDEX corrections ON transcripts (corrected) WHERE corrected;
 CREATE INDEX suggestions ON transcripts (suggested);
 CREATE INDEX holding ON transcripts (held) WHERE held;
 CREATE INDEX erasures ON transcripts (erased) WHERE erased != '';
--- What a transcript can be looked up by: "sha256 ...", "head ...", "line ...", "item ...".
+-- What a transcript can be looked up by: "sha256 ...", "head ...", "line ...", "item ...". It is "unrendered" from
+-- when it changes or goes until the views have been rendered again.
 CREATE TABLE names (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
 CREATE INDEX names_of ON names (path);
 CREATE TABLE revisions (path, id, n, at, action, machine, undone, kind, PRIMARY KEY (path, id)) WITHOUT ROWID;
@@ -190,10 +191,19 @@ class Index:
     def having(self, status: str) -> list[Summary]:
         return self._where("status = ?", status)
 
+    def unrendered(self) -> list[str]:
+        """The transcripts that have come, changed or gone since the views were rendered; in a new cache, all."""
+        return [path for (path,) in self._cache.rows("SELECT path FROM names WHERE name = 'unrendered'")]
+
+    def note_rendered(self) -> None:
+        self._cache.rows("DELETE FROM names WHERE name = 'unrendered'")
+
     def steps_after(self, n: int, paths: Collection[str] = ()) -> list[Step]:
         """The revisions with a higher counter, and all those of these transcripts."""
-        found = [*self._steps("n > ?", n), *(step for path in paths for step in self._steps("path = ?", path))]
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys([*self._steps("n > ?", n), *self.steps_of(paths)]))
+
+    def steps_of(self, paths: Iterable[str]) -> list[Step]:
+        return [step for path in paths for step in self._steps("path = ?", path)]
 
     def steps_between(self, start: int, end: int, most: int) -> list[Step]:
         """The last so many revisions of recordings with a counter between these."""
@@ -291,6 +301,7 @@ class Index:
         names = [name for (name,) in database.execute("SELECT name FROM names WHERE path = ?", (path,))]
         for table in ("transcripts", "names", "revisions"):
             database.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
+        database.execute("INSERT INTO names VALUES ('unrendered', ?)", (path,))
         if stamp:
             try:
                 ledger = self.read(path)

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import journal, scaffold, transcript
+from ramble.memory import journal, scaffold, transcript, views
 from ramble.memory.files import plain_lines
 from ramble.memory.ledger import BLANKED
 from ramble.memory.state import STAMP, STATE, StateFile
@@ -81,7 +81,7 @@ def stamps(memory: Memory, skip: Collection[Path] = ()) -> dict[str, str]:
 def read(memory: Memory, path: str) -> list[Passage]:
     """A file's passages in order, as it stands now."""
     rows = [row.replace("\xa0", " ").rstrip() for row in plain_lines(memory.files.read(path))]
-    if not rows:
+    if not rows or views.seal_of(rows[0]):  # A view only repeats the journal.
         return []
     origin = Passage(path, 1, "", _date(memory.root / path))
     if path.startswith("journal/"):

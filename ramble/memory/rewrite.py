@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ramble.errors import RambleError
-from ramble.memory import journal, transcript
+from ramble.memory import journal, transcript, views
 from ramble.memory.git import SLOW_S, Git, as_bytes
 from ramble.memory.ledger import BLANKED, Ledger
 from ramble.memory.scrub import Secret
 
-FOLDERS = ("journal", "transcripts", "state.md")
+FOLDERS = ("journal", "transcripts", "state.md", *views.PLACES)
 _AT_ONCE = 2000  # Files that are held in memory together.
 _SCRATCH = "refs/ramble/rewriting"
 

@@ -1,4 +1,4 @@
-"""Blanking forgotten words in the text of a day, a transcript or state.md. Nothing here touches a file."""
+"""Blanking forgotten words in the text of a day, a transcript, a view or state.md. Nothing here touches a file."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ramble.memory import journal, listing, names, transcript
+from ramble.memory import journal, listing, names, transcript, views
 from ramble.memory.events import Change, Event
 from ramble.memory.ledger import BLANKED, Ledger
 from ramble.memory.spans import share_speech
@@ -79,7 +79,14 @@ class Secret:
         """A file's text without the words. Days go before transcripts, which say where in a paragraph they stand."""
         if name.startswith("journal/"):
             return self._day(ledger_of, text)
+        if views.is_in_place(name):
+            return views.without_lines(text, self._is_in)
         return self._transcript(text) if name.startswith("transcripts/") else self._state(text)
+
+    def _is_in(self, line: str) -> bool:
+        return any(one in line for one in self.ids) or any(
+            one in line and escape(words) in line for one, words in self.earlier
+        )
 
     def _day(self, ledger_of: LedgerOf, text: str) -> str:
         cuts = []

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial, reduce
@@ -12,7 +12,7 @@ from operator import or_
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import boot_file, copies, edits, journal, listing, scaffold, transcript
+from ramble.memory import boot_file, copies, edits, journal, listing, scaffold, transcript, views
 from ramble.memory.draft import Draft
 from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
@@ -27,6 +27,10 @@ from ramble.memory.state import STATE, StateFile
 
 _FORGETTING = ".ramble/forgetting"
 _UPGRADED = f"%s is now in format {scaffold.FORMAT}. Upgrade ramble on your other machines before they sync again."
+
+# Renders the repository's views, given the paths of the transcripts that have changed or gone. It runs after every
+# write, so it answers None, and quickly, when no view can have changed.
+Renderer = Callable[[Index, Sequence[str]], views.Views | None]
 
 
 class NotWritable(RambleError):
@@ -43,6 +47,8 @@ class _Saved:
 
 
 class Memory:
+    renderer: Renderer = staticmethod(lambda index, changed: None)
+
     def __init__(self, root: Path, ceiling: int = 40, keep_discards: bool = True) -> None:
         self.root = root
         self.ceiling = ceiling
@@ -121,7 +127,7 @@ class Memory:
         with self.locked():
             self.finish()
             self._commit_rewrites([])
-            self.commit([], "Commit what an interrupted run had filed", Action.FILED)
+            self.commit(self.render_views(), "Commit what an interrupted run had filed", Action.FILED)
             for leftover in self.root.glob(".ramble/tmp/*"):
                 with contextlib.suppress(OSError):
                     if leftover.stat().st_mtime < time.time() - 60:
@@ -150,6 +156,23 @@ class Memory:
         renewed = [scaffold.SETTINGS] * upgraded + [boot_file.NAME] * boot_file.renew(self.files)
         if renewed or saved.copies or not whole or self.index.having("pending"):
             self._store(draft, saved, also=renewed)
+
+    def render_views(self, *, afresh: bool = False) -> list[str]:
+        """With the lock held and the index fresh. Returns the files that changed, for the caller to commit."""
+        changed = self.index.unrendered()
+        with contextlib.suppress(GitError):
+            afresh = afresh or bool(self.git.lost_views())
+        if afresh:
+            changed = sorted({*changed, *(summary.path for summary in self.index.summaries)})
+        if not changed:
+            return []
+        erasures = {summary.path: summary.erased for summary in self.index.with_erasures()}
+        gone = [one for path in changed for one in erasures.get(path, "").split()]
+        written = views.forget(self.files, views.PLACES, gone)
+        if (wanted := self.renderer(self.index, changed)) is not None:
+            written += views.write(self.files, wanted, views.PLACES)
+        self.index.note_rendered()
+        return written
 
     @property
     def sync_was_cut_short(self) -> bool:
@@ -220,6 +243,8 @@ class Memory:
             self.files.edit(ledger.path, partial(appended, addition=transcript.write_mark(revision)))
         if ledgers or also or text != saved.on_disk:
             self.index.refresh()
+        also = [*also, *self.render_views()]
+        if ledgers or also or text != saved.on_disk:
             # Until it is routed, a transcript holds words that may turn out to be discards.
             paths = [ledger.path for ledger in ledgers if self.keep_discards or not ledger.waiting]
             self.commit([*paths, *also, *([STATE] if text != saved.on_disk else [])], *commit_message(ledgers))

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from ramble.json_keys import item_record
 from ramble.memory import corrections, files
 from ramble.memory.close import close
-from ramble.views import item_record
 from tests.ramble.clones import Clone, cloned
 
 STORED = Path(__file__).parent / "format-1-clones"

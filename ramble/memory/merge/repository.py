@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ramble.errors import RambleError
-from ramble.memory import copies, journal, listing, scaffold
+from ramble.memory import copies, journal, listing, scaffold, views
 from ramble.memory.draft import Draft
 from ramble.memory.files import lines_of
 from ramble.memory.git import signed
@@ -168,6 +168,10 @@ class _Merge:
             return self._merged.copy(ours, path)
         if base.same(ours, path):
             return self._merged.copy(theirs, path)
+        # A view is rendered again once the merge has landed, so all that matters is to keep a hand edit.
+        for tree, other in ((theirs, ours), (ours, theirs)) if views.is_in_place(path) else ():
+            if views.is_intact(tree.text(path) or ""):
+                return self._merged.copy(other, path)
         if absent := [tree for tree in (ours, theirs) if tree.edits.get(path, tree.entries.get(path)) is None]:
             self._merged.copy(theirs if absent[0] is ours else ours, path)
             self._places.append((path, "", "this was deleted on one machine and edited on the other, and is kept"))
