@@ -1,13 +1,16 @@
 """Any audio file as a stream of 16 kHz mono blocks, with an account of what was lost on the way."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from transcribe.containers import ends_early, wav_has_more
+from transcribe.containers import ends_early, mp3_has_more, tag_places, wav_has_more
 from transcribe.protocol import Span, between, clock
 
 RATE = 16_000
@@ -16,6 +19,7 @@ BLOCK_S = 8
 _JITTER_S = 0.25  # A smaller jump in the time stamps is a recorder's clock, except in FLAC, which counts samples.
 _SHORTFALL_S = 0.5  # Whole files end up to this much before their stated length.
 _LONGEST_GAP_S = 600  # A larger one is a damaged time stamp.
+_FRAMING_BYTES = 64  # What a container may put between two packets, besides a few bytes for each.
 _MAX_LOSSES = 10
 _MAX_FAILED_READS = 100
 # These name other files or addresses, which FFmpeg would then open.
@@ -30,12 +34,15 @@ class AudioError(Exception):
 class Decoder:
     """Iterate once for the blocks. The time line is the recording's: silence stands in for what is damaged."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, track: int | None = None) -> None:
+        """Without a `track`, the speech on all of them is heard."""
+        self._path, self._track = path, track
         self.stated_s: float | None = None  # The header's length, where it has one to be trusted.
         self.duration_s = 0.0
         self._damage: list[Span] = []
         self._cut_off = False
+        self._left_out_s = 0.0  # Pauses too long to be filled with silence.
+        self._skipped_bytes = False  # Whether the demuxer has passed over any since the last gap in time.
 
     @property
     def losses(self) -> tuple[str, ...]:
@@ -51,11 +58,15 @@ class Decoder:
     def __iter__(self) -> Iterator[np.ndarray]:
         try:
             with self._open() as container:
-                for block in self._blocks(self._frames(container)):
+                tracks = _tracks(container) if self._track is None else [container.streams.audio[self._track]]
+                blocks = (
+                    self._mixed(container, tracks) if tracks[1:] else self._blocks(self._frames(container, *tracks))
+                )
+                for block in blocks:
                     self.duration_s += len(block) / RATE
                     _check_length(self.duration_s)
                     yield block
-            missing_s = (self.stated_s or 0) - self.duration_s
+            missing_s = (self.stated_s or 0) - self.duration_s - self._left_out_s
             self._cut_off |= missing_s > _SHORTFALL_S or ends_early(self._path)
         except (av.FFmpegError, OSError) as error:
             raise AudioError(self._explain(error)) from error
@@ -76,19 +87,30 @@ class Decoder:
                 return "its index is missing or damaged, as when a copy or a recording stops early; copy it again"
         return f"it is not audio in a known format, or its start is damaged ({error.strerror})"
 
-    def _frames(self, container: InputContainer) -> Iterator[av.AudioFrame | float]:
+    def _mixed(self, container: InputContainer, tracks: list[av.AudioStream]) -> Iterator[np.ndarray]:
+        from transcribe.tracks import mixed, with_speech
+
+        numbers = [container.streams.audio.index(track) for track in tracks]
+        chosen = with_speech([_if_readable(Decoder(self._path, number)) for number in numbers])
+        decoders = [Decoder(self._path, numbers[place]) for place in chosen]
+        yield from mixed(decoders)
+        self._damage = sorted({span for one in decoders for span in one._damage})
+        self._cut_off = any(one._cut_off for one in decoders)
+
+    def _frames(self, container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame | float]:
         """Decoded frames, and for each gap its seconds. This runs 50 times a second of audio, so it does little."""
-        stream = _speech_track(container)
-        self.stated_s = _stated_s(container, stream)
+        self.stated_s = _stated_s(container, stream, self._path)
         _check_length(self.stated_s or 0)
         decode, tick_s = stream.codec_context.decode, float(stream.time_base or 0)
-        jitter_s = 0.001 if container.format.name == "flac" else _JITTER_S
+        name = container.format.name
+        jitter_s = 0.001 if name == "flac" else _JITTER_S
         now_s, origin_s, broken = 0.0, None, False
         for packet in self._packets(container, stream):
             try:
                 frames = decode(packet)
             except av.FFmpegError:
-                broken = True
+                start = packet.pos or 0
+                broken |= not any(start < tag.stop and tag.start < start + packet.size for tag in self._tags)
                 continue
             for frame in frames:
                 stamp = frame.pts
@@ -97,7 +119,11 @@ class Decoder:
                 gap_s = 0.0 if stamp is None else stamp * tick_s - origin_s - now_s
                 if broken or gap_s > jitter_s:
                     filled_s = gap_s if 0 < gap_s < _LONGEST_GAP_S else 0.0
-                    self._note_damage(now_s, now_s + filled_s)
+                    if broken or name == "flac" or (self._skipped_bytes and "mp4" not in name):  # MP4 has an index.
+                        self._note_damage(now_s, now_s + filled_s)
+                    else:  # Every byte was sound, so the recorder was paused.
+                        self._left_out_s += gap_s - filled_s
+                    self._skipped_bytes = False
                     yield filled_s
                     now_s, origin_s, broken = now_s + filled_s, origin_s + gap_s - filled_s, False
                 else:
@@ -108,18 +134,27 @@ class Decoder:
 
     def _packets(self, container: InputContainer, stream: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
         """A demuxer that meets damage raises, and reads on when asked again. The time stamps then show the gap."""
-        failures = 0
+        failures, start, end = 0, None, 0
         while failures < _MAX_FAILED_READS:
             try:
-                for packet in container.demux(stream):
-                    failures = 0
-                    yield packet
+                for packet in container.demux():
+                    failures, position = 0, packet.pos
+                    if position is not None and position != start:  # The packets of an Ogg page share one.
+                        self._skipped_bytes |= start is not None and position > end + _FRAMING_BYTES
+                        start = end = position
+                    end += packet.size + packet.size // 255 + 1
+                    if packet.stream is stream:
+                        yield cast("av.Packet[av.AudioStream]", packet)
                 return
             except av.FFmpegError as error:
                 if isinstance(error, OSError):  # The disk's fault, not the file's: a later try may get all of it.
                     raise
                 failures += 1
         self._cut_off = True
+
+    @cached_property
+    def _tags(self) -> list[range]:
+        return tag_places(self._path)
 
     def _note_damage(self, start_s: float, end_s: float) -> None:
         if self._damage and start_s - self._damage[-1][1] < 1:
@@ -173,20 +208,25 @@ def _mono(frame: av.AudioFrame) -> np.ndarray:
     return np.asarray(channels @ weights)
 
 
-def _speech_track(container: InputContainer) -> av.AudioStream:
-    """An iPhone puts a spatial track, which FFmpeg cannot decode, beside the ordinary one."""
+def _if_readable(decoder: Decoder) -> Iterator[np.ndarray]:
+    with suppress(AudioError):
+        yield from decoder
+
+
+def _tracks(container: InputContainer) -> list[av.AudioStream]:
+    """The plainest first. An iPhone puts a spatial track, which FFmpeg cannot decode, beside the ordinary one."""
     if not container.streams.audio:
         raise AudioError("it has no audio track")
     tracks = [track for track in container.streams.audio if track.codec_context is not None]
     if not tracks:
         raise AudioError("its audio is in a codec that cannot be decoded; export it as AAC, Opus or WAV")
-    return min(tracks, key=lambda track: track.codec_context.channels > 2)
+    return sorted(tracks, key=lambda track: track.codec_context.channels > 2)
 
 
-def _stated_s(container: InputContainer, stream: av.AudioStream) -> float | None:
+def _stated_s(container: InputContainer, stream: av.AudioStream, path: Path) -> float | None:
     # These have no header, so FFmpeg guesses from the first frames' bit rate, and can be wrong by half.
     name = container.format.name
-    if name in ("aac", "amr", "ac3") or (name == "mp3" and not stream.start_time):
+    if name in ("aac", "amr", "ac3") or (name == "mp3" and (not stream.start_time or mp3_has_more(path))):
         return None
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import fmean, geometric_mean
 
 import numpy as np
@@ -21,6 +21,8 @@ _LONG_GAP_S = 1.5
 _SHORT_WORD_S = 0.3
 _LONGEST_LOOP = 30  # Words.
 _STUTTER = re.compile(r"(\D{1,4}?)\1{9}")
+_FIGURES = re.compile(r"[\d\W]*\d[\d\W]*")
+_RUN_OF_A_DIGIT = re.compile(r"([1-9])\1{3}|0{4}[1-9]")  # A round number is said as "a million", not counted out.
 
 # What Whisper learnt to write under the silent ends of videos.
 _OUTRO = re.compile(
@@ -74,9 +76,20 @@ def looped(reading: Reading) -> list[bool]:
         seconds, voice = reading.voice(words[start].start, words[end - 1].end)
         endless = reading.ran_out and end >= len(words) - 1
         guessed = min(support(words[first:start]), support(words[:start])) < _UNSUPPORTED
+        guessed &= not _FIGURES.fullmatch(words[first].text)  # That doubt is only whether to write 0, zero or oh.
         if endless or guessed or voice < _CLEAR_VOICE or _length(words[start:end]) > _FASTEST * seconds:
             marks[start:end] = [True] * (end - start)
     return marks
+
+
+def long_numbers(reading: Reading) -> Iterator[tuple[int, int]]:
+    """Frames of the numbers that have a run of one digit, which Whisper often counts wrongly."""
+    marked = zip(reading.words, looped(reading), strict=True)
+    for in_figures, group in groupby(marked, lambda one: not one[1] and bool(_FIGURES.fullmatch(one[0].text))):
+        words = [word for word, _ in group]
+        digits = re.sub(r"\D", "", "".join(word.text for word in words))
+        if in_figures and _RUN_OF_A_DIGIT.search(digits):
+            yield words[0].start, words[-1].end
 
 
 def wordless(reading: Reading) -> list[Passage]:

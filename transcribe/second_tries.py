@@ -39,7 +39,7 @@ def advance(done: Try, reading: Reading, features: Features) -> Heard | Try:
 
 def _listen(window: Window, reading: Reading, features: Features) -> Generator[Window, Reading, Heard]:
     """Yields each part that it wants read again, and is sent the reading."""
-    return _heard(window, (yield from _improve(window, reading, features, _ROUNDS)))
+    return _heard(window, reading, (yield from _improve(window, reading, features, _ROUNDS)))
 
 
 def _improve(window: Window, first: Reading, features: Features, rounds: int) -> _Tries:
@@ -83,6 +83,8 @@ def _suspect(reading: Reading) -> np.ndarray:
             mask[_pause_near(speech, start) : _pause_near(speech, end)] = True
     if mask.all() and len(speech) > 10 / FRAME_S:  # Halves are easier than the whole.
         mask[: _pause_near(speech, len(speech) // 2)] = False
+    for start, end in doubt.long_numbers(reading) if mask.any() else ():  # Heard in parts, one loses digits.
+        mask[_pause_near(speech, start) : _pause_near(speech, end)] = False
     return mask
 
 
@@ -124,7 +126,7 @@ def _merit(marked: list[tuple[Aligned, bool]]) -> tuple[list[Aligned], float]:
     return said, sum(word.probability - doubt.GUESSING for word in said) - any(mark for _, mark in marked)
 
 
-def _heard(window: Window, readings: list[Reading]) -> Heard:
+def _heard(window: Window, first: Reading, readings: list[Reading]) -> Heard:
     words: list[Word] = []
     unclear: list[Span] = []
     frames: Counter[str] = Counter()
@@ -141,6 +143,9 @@ def _heard(window: Window, readings: list[Reading]) -> Heard:
     if unclear:
         span = between(min(unclear)[0], max(end_s for _, end_s in unclear))
         warnings.append(f"Speech from {span} was hard to make out; words may be missing or wrong.")
+    if numbers := [one.speech.seconds(*span) for one in (first, *readings) for span in doubt.long_numbers(one)]:
+        span = between(min(numbers)[0], max(end_s for _, end_s in numbers))
+        warnings.append(f"A number from {span} has a run of one digit, which may be miscounted; check it by ear.")
     if marked := [word for word in words if word.doubtful]:
         span = between(marked[0].start_s, marked[-1].end_s)
         warnings.append(f"Text from {span} is probably not speech; it stays in the transcript, marked as doubtful.")

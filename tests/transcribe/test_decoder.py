@@ -3,12 +3,13 @@
 import math
 import struct
 import wave
+from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
 
-from scripts.voice import RATE, write_audio
+from scripts.voice import RATE, speak, write_audio
 from transcribe.audio import AudioError, clip, silence
 from transcribe.decoder import Decoder
 
@@ -114,6 +115,61 @@ def test_files_joined_end_to_end_may_change_their_rate(tmp_path):
     parts = [write_audio(tmp_path / f"{rate}.aac", rising(), rate=rate).read_bytes() for rate in (44_100, 16_000)]
     (tmp_path / "both.aac").write_bytes(b"".join(parts))
     assert time_told(decoded(tmp_path / "both.aac")[0], SECONDS + 6) == pytest.approx(6, abs=0.3)
+
+
+@pytest.mark.parametrize("picture_bytes", [0, 100_000])
+@pytest.mark.parametrize("name", ["memo.mp3", "memo.ogg", "memo.wav"])
+def test_files_joined_with_cat_are_whole(tmp_path, name, picture_bytes):
+    first = second = saved(tmp_path, name).read_bytes()
+    if name == "memo.mp3":
+        size = bytes(picture_bytes >> shift & 127 for shift in (21, 14, 7, 0))
+        second = b"TAG".ljust(128) + b"ID3\3\0\0" + size + np.random.default_rng(2).bytes(picture_bytes) + second
+    (tmp_path / name).write_bytes(first + second)
+    samples, losses = decoded(tmp_path / name)
+    assert losses == ()
+    assert len(samples) / RATE >= 2 * SECONDS - 0.1
+    assert time_told(samples, len(samples) / RATE - 1) == pytest.approx(SECONDS - 1, abs=0.15)
+
+
+@pytest.mark.parametrize("pause_s", [5, 3600])
+@pytest.mark.parametrize("name", ["memo.webm", "memo.ogg", "memo.m4a"])
+def test_a_recorder_that_was_paused_lost_nothing(tmp_path, name, pause_s):
+    paused = tmp_path / f"paused-{name}"
+    with av.open(saved(tmp_path, name)) as source, av.open(paused, "w") as target:
+        stream = target.add_stream_from_template(source.streams.audio[0])
+        for packet in (packet for packet in source.demux() if packet.size):
+            if packet.pts * packet.time_base > 6:
+                packet.pts = packet.dts = packet.pts + int(pause_s / packet.time_base)
+            packet.stream = stream
+            target.mux(packet)
+    samples, losses = decoded(paused)
+    assert losses == ()
+    assert time_told(samples, len(samples) / RATE - 1) == pytest.approx(SECONDS - 1, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("tracks", "heard"),
+    [
+        (["silence", "me"], ["me"]),
+        (["tone", "me"], ["me"]),
+        (["me", "me, a little later"], ["me"]),
+        (["me", "silence", "you"], ["me", "you"]),
+    ],
+)
+def test_speech_is_heard_once_on_whichever_track(tmp_path, tracks, heard):
+    voice, size = speak("The river was very high this morning."), 8 * RATE
+    starts = {"me": 0, "me, a little later": 500, "you": 4 * RATE}
+    sounds = {name: np.pad(voice, (start, size))[:size] for name, start in starts.items()}
+    sounds |= {"tone": rising(8), "silence": 0 * rising(8)}
+    with av.open(tmp_path / "call.mkv", "w") as container:
+        streams = [container.add_stream("pcm_f32le", rate=RATE, layout="mono") for _ in tracks]
+        for stream, name in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(sounds[name][None], "flt", "mono")
+            frame.sample_rate, frame.pts, frame.time_base = RATE, 0, Fraction(1, RATE)
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+    samples, losses = decoded(tmp_path / "call.mkv")
+    assert losses == ()
+    assert np.allclose(samples, np.mean([sounds[name] for name in heard], axis=0), atol=1e-4)
 
 
 def test_an_iphone_memo_has_a_spatial_track_before_the_ordinary_one(tmp_path):

@@ -170,3 +170,12 @@ def test_whatever_whisper_says_the_words_lie_inside_their_window(data, runs):
 )
 def test_the_usual_language_is_left_only_on_strong_evidence(odds, usual, chosen):
     assert choose_language(odds, usual) == chosen
+
+
+def test_a_run_of_one_digit_is_no_loop_and_is_not_heard_in_parts_but_is_named():
+    number = [("The number is", 0.9, 0, 1), ("4 0", 0.1, 1, 2), ("0 0 0", 1, 2, 3), ("0 0 7", 1, 5, 6)]
+    whisper = Scripted(number, [("0 0 0 0 0", 1, 3.5, 4.5)], [("The number is 400-07", 1, 0, 6)])
+    kept, marked, warnings = listen(whisper, (0, 3, 0.9), (3.5, 4.5, 0.9), (5, 6, 0.9))
+    assert (kept, marked) == ("The number is 4 0 0 0 0 0 0 7", "")
+    assert [warning[:21] for warning in warnings] == ["A number from 0:01 to"]
+    assert listen(Scripted([("It cost 1,000,000 pounds.", 0.9, 0, 2)]), (0, 2, 0.9))[2] == ()
