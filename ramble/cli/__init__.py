@@ -9,43 +9,23 @@ from typing import Annotated
 
 import typer
 
+from ramble.cli.help import use_plain_help
 from ramble.cli.options import Flags, with_flags
 from ramble.cli.talk import answer_hotkey
 from ramble.errors import RambleError, UsageError
 from ramble.output import say, warn
 from ramble.process import owner_only
 
-# Each name is a module here, with a function or a Typer of the same name. Add a line for each command.
-COMMANDS = {
-    "init": "Filing",
-    "run": "Filing",
-    "watch": "Filing",
-    "add": "Filing",
-    "talk": "Filing",
-    "transcribe": "Filing",
-    "log": "Reading",
-    "state": "Reading",
-    "search": "Reading",
-    "ask": "Reading",
-    "fix": "Correcting",
-    "done": "Correcting",
-    "pin": "Correcting",
-    "undo": "Correcting",
-    "redo": "Correcting",
-    "forget": "Correcting",
-    "review": "Correcting",
-    "brief": "Ritual",
-    "close": "Ritual",
-    "sync": "Ritual",
-    "backup": "Ritual",
-    "check": "Ritual",
-    "rfc": "Ritual",
-    "status": "Health",
-    "doctor": "Health",
-    "gpu": "Health",
-    "eval": "Health",
-    "service": "Health",
+# As `--help` lists them. Each name is a module here, with a function or a Typer of the same name.
+GROUPS = {
+    "Say something": ("add", "run", "watch", "transcribe", "talk"),
+    "See what there is to do": ("brief", "state", "done", "pin"),
+    "Look back": ("search", "ask", "log"),
+    "Put something right": ("review", "fix", "undo", "redo", "forget"),
+    "Keep it safe": ("close", "sync", "backup", "check", "rfc"),
+    "Set it up, and see that it works": ("status", "doctor", "init", "service", "gpu", "eval"),
 }
+COMMANDS = {name: heading for heading, names in GROUPS.items() for name in names}
 
 
 @with_flags
@@ -59,7 +39,7 @@ def _root(flags: Flags, version: Annotated[bool, typer.Option("--version", help=
 
 
 def build() -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(_root)
     for name, panel in COMMANDS.items():
         command = getattr(importlib.import_module(f"ramble.cli.{name}"), name)
@@ -67,6 +47,7 @@ def build() -> typer.Typer:
             app.add_typer(command, name=name, rich_help_panel=panel)
         else:
             app.command(name, rich_help_panel=panel)(command)
+    use_plain_help(app)
     return app
 
 
