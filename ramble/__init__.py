@@ -4,8 +4,10 @@ Each function imports what it needs as it is called, so that the command line st
 """
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from datetime import datetime
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,18 @@ if TYPE_CHECKING:
     from ramble.filing.pipeline import Pipeline
 
 __all__ = ["RambleError", "add", "log", "run", "state"]
+
+
+def _require_own_packages() -> None:
+    """ramble's stages have everyday names, and Python looks beside the running script first."""
+    for name in ("capture", "models", "route", "transcribe"):
+        spec = find_spec(name)
+        if spec and spec.origin and Path(spec.origin).resolve().parents[1:2] != Path(__file__).resolve().parents[1:2]:
+            raise ImportError(f"{spec.origin} hides ramble's own package {name}. Rename or move it.", name=name)
+
+
+if sys.argv[:1] != ["-m"]:  # `python -m ramble` goes on to leave the current folder out.
+    _require_own_packages()
 
 
 @owner_only()

@@ -13,11 +13,14 @@ from models import Policy
 from ramble import zone
 from ramble.errors import RambleError, UsageError
 from ramble.memory import Memory
-from ramble.memory.scaffold import FORMAT
+from ramble.memory.limits import SETTINGS_BYTES, read_up_to
+from ramble.memory.scaffold import FORMAT, SETTINGS
+from ramble.process import config_folder, unit_variables
 from route import Phrases
 
 # A repository may come from another machine, so it cannot name a command, a server or a path.
 TRAVELLING = ("state_ceiling", "keep_discards", "language", "phrases", "timezone", "home_timezone")
+FROM_SERVICE = "ramble service install"
 
 
 def _lower(value: Any) -> Any:
@@ -99,7 +102,7 @@ class Settings(BaseModel):
 
 
 def config_path() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "ramble" / "config.toml"
+    return config_folder() / "ramble" / "config.toml"
 
 
 def variable(key: str) -> str:
@@ -108,17 +111,46 @@ def variable(key: str) -> str:
 
 def load(**flags: Any) -> Settings:
     """The settings in force, whose zone becomes local time. A flag of None was not given."""
-    own = _checked(_read(config_path()), str(config_path()))
-    for key in Settings.model_fields:
-        if value := os.environ.get(variable(key)):
-            own |= _checked({key: value}, variable(key))
-    own |= _checked({key: value for key, value in flags.items() if value is not None}, "the command line")
-    settings = Settings(**_travelling(Settings(**own).repo / "ramble.toml") | own)
+    return load_with_origins(**flags)[0]
+
+
+def load_with_origins(**flags: Any) -> tuple[Settings, dict[str, str]]:
+    """The same, and where each that is not a default came from."""
+    in_file = _read(config_path())
+    layers = {str(config_path()): in_file}
+    layers |= {variable(key): {key: value} for key in Settings.model_fields if (value := os.environ.get(variable(key)))}
+    layers["the command line"] = {key: value for key, value in flags.items() if value is not None}
+    own = {key: value for origin, layer in layers.items() for key, value in _checked(layer, origin).items()}
+
+    repo = _enclosing(Settings(**own).repo)
+    layers = {FROM_SERVICE: _service_inbox(repo, in_file), str(repo / SETTINGS): _travelling(repo)} | layers
+    values = {key: value for layer in layers.values() for key, value in layer.items()}
+    settings = Settings.model_validate(values | {"repo": repo})
     zone.live_in(settings.timezone, settings.home_timezone)
-    return settings
+    return settings, {key: origin for origin, layer in layers.items() for key in layer}
 
 
-def _travelling(path: Path) -> dict[str, Any]:
+def _enclosing(folder: Path) -> Path:
+    """A folder inside a repository stands for that repository, as it does with git."""
+    for above in (folder, *folder.resolve().parents) if folder.is_dir() else ():
+        if (above / SETTINGS).exists():
+            return above
+        if (above / ".git").exists():
+            break
+    return folder
+
+
+def _service_inbox(repo: Path, in_file: dict[str, Any]) -> dict[str, Any]:
+    """The inbox from which the installed watcher files into this repository, if it was given one."""
+    given = unit_variables("ramble-watch.service")
+    if not (inbox := given.get(variable("inbox"))):
+        return {}
+    its_repo = _full_path(given.get(variable("repo")) or Settings(**in_file).repo)
+    return {"inbox": inbox} if _enclosing(its_repo).resolve() == repo.resolve() else {}
+
+
+def _travelling(repo: Path) -> dict[str, Any]:
+    path = repo / SETTINGS
     values = _read(path)
     written = values.pop("format", FORMAT)
     if not isinstance(written, int):
@@ -132,10 +164,10 @@ def _travelling(path: Path) -> dict[str, Any]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return _lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return _lower_keys(tomllib.loads(read_up_to(SETTINGS_BYTES, path).decode("utf-8-sig")))
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not TOML in UTF-8: {error}") from error
 
 

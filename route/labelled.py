@@ -1,5 +1,6 @@
 """Labelled sets: memos in JSON Lines, with the right answer beside each sentence."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +14,7 @@ from route.errands import renamed
 from route.items import piece_id, text_of
 
 SHIPPED = Path(__file__).parent / "sets" / "memos.jsonl"
+MAX_BYTES = 20 * 10**6
 _SOME_DAY = datetime(2026, 3, 8, 9, tzinfo=UTC)  # For a memo without `at`.
 
 
@@ -122,7 +124,11 @@ def due_of(decision: Decision) -> str | None:
 
 def read_set(path: Path) -> list[LabelledMemo]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise SetError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a set.")
+        lines = re.split(r"\r\n?|\n", content.decode("utf-8-sig"))
     except OSError as error:
         raise SetError(f"Could not read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

@@ -21,6 +21,7 @@ def init(
     from ramble.memory import hooks
 
     with Flags(flags.given | ({"repo": str(folder)} if folder else {})).memory() as memory:
+        memory.files.place.unmark()
         made = memory.create()
         say(f"{memory.root} is ready" + (f", with a new {', '.join(made)}." if made else "; nothing was missing."))
         if claude_hooks:

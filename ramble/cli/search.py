@@ -61,7 +61,7 @@ def _catch_up(flags: Flags) -> None:
     from models.embedder import Embedder
 
     with indexer(flags) as index:
-        index.mended(lambda: index.catch_up(Embedder().embed))
+        index.mended(lambda: index.catch_up(Embedder().embed), must_keep=True)
     say("The search index is up to date.")
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from ramble.cli.options import Flags, with_flags
-from ramble.errors import UsageError
+from ramble.errors import RambleError, UsageError
 from ramble.health import service as units
-from ramble.output import say, warn
+from ramble.output import say
 
 service = typer.Typer(help="Run ramble in the background, as systemd user units.", no_args_is_help=True)
 
@@ -20,20 +20,26 @@ def install(
     talk: Annotated[bool, typer.Option("--talk", help="Install the push-to-talk listener instead.")] = False,
 ) -> None:
     """Install and start the watcher and the nightly batch, with the flags and variables given now."""
+    from ramble.config import FROM_SERVICE, config_path, load_with_origins
     from ramble.ritual.backup import is_configured
 
     if sys.platform != "linux":
         raise UsageError("The units need systemd, and so Linux. Here, make `ramble watch` a login item instead.")
-    if not flags.settings().inbox and not talk:
+    settings, origins = load_with_origins(**flags.given)
+    if not settings.inbox and not talk:
         raise UsageError("The watcher needs an inbox. Give --inbox DIR, or set inbox in config.toml.")
     names = units.TALK_UNITS if talk else units.INBOX_UNITS
-    for path in units.write_units(names, flags.given, is_configured(flags.settings())):
+    kept = {"inbox": str(settings.inbox)} if origins.get("inbox") == FROM_SERVICE else {}
+    for path in units.write_units(names, flags.given | kept, is_configured(settings)):
         say(f"Wrote {path}")
     if failure := units.start_units(names):
-        warn(f"The units are written, but are NOT running: {failure}")
-        warn("Run this again from a normal login (not through su or sudo), where `systemctl --user` works.")
-    else:
-        say(f"Running now, and from every login. For its log: journalctl --user -u {names[0]}")
+        raise RambleError(
+            f"The units are written, but are NOT running: {failure.rstrip('.')}. "
+            "Run this again from a normal login (not through su or sudo), where `systemctl --user` works."
+        )
+    say(f"Running now, and from every login. For its log: journalctl --user -u {names[0]}")
+    if "repo" in flags.given:
+        say(f"Other commands need --repo too, unless you set repo in {config_path()}.")
     if not talk and (command := units.linger_command()):
         say(f"On a headless box the units run only while you are logged in, until you run: {command}")
 
@@ -48,4 +54,4 @@ def uninstall(flags: Flags) -> None:
     if not removed:
         say("No units were installed.")
     if failure:
-        warn(f"A unit that was running may go on until you log out: {failure}")
+        raise RambleError(f"A unit that was running may go on until you log out: {failure}")

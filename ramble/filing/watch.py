@@ -6,7 +6,8 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 import psutil
 
@@ -19,7 +20,7 @@ from ramble.filing.report import Observer, Report
 from ramble.filing.work import Filed
 from ramble.memory import Memory
 from ramble.memory.messages import tally
-from ramble.memory.store import NotWritable
+from ramble.memory.place import Gone
 
 WATCHER = "watcher"
 WatcherState = Literal["running", "stuck", "died", "stopped"]
@@ -30,18 +31,46 @@ STUCK_S = 900  # Longer than any one step may take, a cold load of the language 
 def watch(load_settings: Callable[[], Settings], say: Callable[[str], None], warn: Callable[[str], None]) -> None:
     """Runs until interrupted, and starts afresh whenever the settings change."""
     while True:
-        settings = load_settings()
+        settings = _wait_for_repository(load_settings, warn)
         if not settings.inbox:
             raise UsageError(f"There is no inbox to watch. Set one with --inbox or in {config_path()}.")
         with Wakeups(settings.inbox, settings.scan_seconds) as wakeups:
             watcher = _Watcher(wakeups, say, warn)
-            with Pipeline(settings, watcher.warn) as pipeline, watcher.on_duty(pipeline.memory):
+            with Pipeline(settings, watcher.warn) as pipeline, watcher.on_duty(pipeline.memory, settings.inbox):
                 say(f"Watching {settings.inbox}, and filing into {settings.repo}.")
                 watcher.serve(pipeline, load_settings)
 
 
+def _wait_for_repository(load_settings: Callable[[], Settings], warn: Callable[[str], None]) -> Settings:
+    """Returns once it is back, or the settings name another."""
+    said = None
+    while True:
+        settings = load_settings()
+        try:
+            settings.memory().files.place.require()
+            return settings
+        except Gone as error:
+            if said != settings.repo:
+                warn(f"{error} The watcher waits.")
+            said = settings.repo
+        _tell_systemd("READY=1")
+        _tell_systemd("WATCHDOG=1")
+        time.sleep(1)
+
+
+def _record(memory: Memory) -> dict[str, Any]:
+    """One that was moved or copied with its repository is about another place."""
+    record, here = memory.files.recall(WATCHER), str(memory.root.resolve())
+    return record if record.get("repo", here) == here else {}
+
+
+def watched_inbox(memory: Memory) -> Path | None:
+    """The inbox of the watcher that is at work here, or was when it died."""
+    return Path(inbox) if (inbox := _record(memory).get("inbox")) else None
+
+
 def watcher_state(memory: Memory) -> WatcherState:
-    record = memory.files.recall(WATCHER)
+    record = _record(memory)
     if record.get("pid") in (None, os.getpid()):
         return "stopped"
     try:
@@ -71,6 +100,8 @@ class _Watcher(Observer):
                     if load_settings() != settings:
                         return
                     growing = bool(pipeline.run(pipeline.sources([]), self).growing)
+                except Gone:
+                    return
                 except (RambleError, ModelError, OSError) as error:
                     self.warn(f"{error} The watcher goes on, and tries again.")
             pipeline.rest()
@@ -92,16 +123,17 @@ class _Watcher(Observer):
         return self._wakeups.wait(0)
 
     @contextlib.contextmanager
-    def on_duty(self, memory: Memory) -> Iterator[None]:
+    def on_duty(self, memory: Memory, inbox: Path) -> Iterator[None]:
         """Tells `status` and systemd that the watcher is alive. A record that is never taken back means it died."""
         with memory.locked():
-            with contextlib.suppress(NotWritable):  # Each scan says so, until it has passed.
+            with contextlib.suppress(RambleError):  # Each scan says so, until it has passed.
                 memory.finish()
             if watcher_state(memory) in ("running", "stuck"):
                 raise RambleError(f"Another `ramble watch` is already filing into {memory.root}.")
-            self._sign(memory)
+            memory.files.place.mark_watched()
+            self._sign(memory, inbox)
         stop = threading.Event()
-        beating = threading.Thread(target=self._beat, args=(memory, stop), daemon=True)
+        beating = threading.Thread(target=self._beat, args=(memory, inbox, stop), daemon=True)
         beating.start()
         _tell_systemd("READY=1")
         try:
@@ -114,15 +146,16 @@ class _Watcher(Observer):
         finally:
             stop.set()
 
-    def _beat(self, memory: Memory, stop: threading.Event) -> None:
+    def _beat(self, memory: Memory, inbox: Path, stop: threading.Event) -> None:
         while not stop.wait(15):
             if time.monotonic() - self._alive_at < STUCK_S:
                 _tell_systemd("WATCHDOG=1")
-            self._sign(memory)
+            self._sign(memory, inbox)
 
-    def _sign(self, memory: Memory) -> None:
+    def _sign(self, memory: Memory, inbox: Path) -> None:
         stuck = time.monotonic() - self._alive_at >= STUCK_S
-        record = {"pid": os.getpid(), "started": psutil.Process().create_time(), "stuck": stuck}
+        places = {"repo": str(memory.root.resolve()), "inbox": str(inbox)}
+        record = {"pid": os.getpid(), "started": psutil.Process().create_time(), "stuck": stuck, **places}
         if memory.files.recall(WATCHER) != record:
             memory.files.remember(WATCHER, record)
 

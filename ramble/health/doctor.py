@@ -22,6 +22,8 @@ from ramble import zone
 from ramble.config import Settings, config_path
 from ramble.errors import RambleError
 from ramble.memory import Memory
+from ramble.memory.jj import is_colocated
+from ramble.memory.versions import too_old
 from ramble.recall import words
 from ramble.text import count
 from route import Memo, Said, choose_router
@@ -62,6 +64,8 @@ class Doctor:
             self._scheduler.release()
 
     def _git(self) -> Outcome:
+        if advice := too_old("git") or (is_colocated(self._settings.repo) and too_old("jj")):
+            return "failed", advice
         with tempfile.TemporaryDirectory(prefix="ramble-doctor-") as folder:
             trial = Memory(Path(folder))
             trial.create()
@@ -71,6 +75,7 @@ class Doctor:
 
     def _repository(self) -> Outcome:
         memory = self._settings.memory()
+        memory.files.place.require()
         nearest = next(folder for folder in (memory.root, *memory.root.parents) if folder.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
             return "failed", f"{nearest} is not a folder that you may write in. Fix that, or set RAMBLE_REPO."
@@ -84,6 +89,8 @@ class Doctor:
         found = f"{memory.root} is writable and git reads it. Its days are in {zone.name() or time.tzname[0]}."
         if time.tzname == zone.UNSET:
             found += ' If yours are not, put a line such as timezone = "Europe/Berlin" in its ramble.toml.'
+        if notice := memory.git.inside_another():
+            found += f" {notice}"
         folders = memory.root, platformdirs.user_data_path("ramble")
         if exposed := [folder for folder in folders if folder.is_dir() and folder.stat().st_mode & 0o077]:
             found += f" Other users may look inside. To stop that: chmod go= {shlex.join(map(str, exposed))}"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ramble import zone
 from ramble.errors import UsageError
-from ramble.process import COMMAND
+from ramble.process import COMMAND, unit_folder, unit_quoted
 
 INBOX_UNITS = ("ramble-watch.service", "ramble-nightly.timer", "ramble-nightly.service")
 TALK_UNITS = ("ramble-talk.service",)
@@ -47,12 +47,12 @@ def write_units(names: Sequence[str], flags: Mapping[str, str], backs_up: bool =
     zone.live_in(None)  # The units inherit the machine's own, and read the settings for themselves.
     variables = {name: _anywhere(name) for name in _INHERITED if name in os.environ}
     variables |= {f"RAMBLE_{key.upper()}": value for key, value in overrides(flags).items()}
-    environment = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in variables.items())
-    folder = _unit_folder()
+    environment = "".join(f"Environment={unit_quoted(f'{name}={value}')}\n" for name, value in variables.items())
+    folder = unit_folder()
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         unit = (_templates() / name).read_text()
-        program = _quoted(COMMAND[0])
+        program = unit_quoted(COMMAND[0])
         # In an argument, though not in the program's own place, systemd takes $ for a variable.
         unit = unit.replace(f" {_PLACEHOLDER}", " ".join(["", program.replace("$", "$$"), *COMMAND[1:]]))
         unit = unit.replace(f"={_PLACEHOLDER}", " ".join([f"={program}", *COMMAND[1:]]))
@@ -74,7 +74,7 @@ def _anywhere(name: str) -> str:
 
 def _write_backup_variables(backs_up: bool) -> str:
     """Returns the line with which a unit reads them, if there are any."""
-    path = _unit_folder() / _BACKUP_VARIABLES
+    path = unit_folder() / _BACKUP_VARIABLES
     path.unlink(missing_ok=True)
     names = [name for name in os.environ if name.startswith(_BACKUP_PREFIXES) and name not in _INHERITED]
     if not (backs_up and names):
@@ -93,12 +93,12 @@ def start_units(names: Sequence[str]) -> str | None:
 
 def remove_units() -> tuple[list[Path], str | None]:
     """The files removed, and why the units could not be stopped, if they could not."""
-    folder = _unit_folder()
+    folder = unit_folder()
     paths = [folder / name for name in INBOX_UNITS + TALK_UNITS if (folder / name).exists()]
     if not paths:
         return [], None
     failure = _systemctl("disable", "--now", *(path.name for path in paths))
-    (_unit_folder() / _BACKUP_VARIABLES).unlink(missing_ok=True)
+    (unit_folder() / _BACKUP_VARIABLES).unlink(missing_ok=True)
     for path in paths:
         for link in folder.glob(f"*.wants/{path.name}"):
             link.unlink()
@@ -116,15 +116,6 @@ def _templates() -> Path:
     """A wheel has them inside the package, and a checkout beside it."""
     packaged = Path(__file__).parents[1] / "systemd"
     return packaged if packaged.is_dir() else Path(__file__).parents[2] / "systemd"
-
-
-def _unit_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
-
-
-def _quoted(text: str) -> str:
-    escaped = "".join(f"\\x{ord(char):02x}" if char < " " or char in '"\\' else char for char in text)
-    return '"' + escaped.replace("%", "%%") + '"'
 
 
 def _systemctl(*arguments: str) -> str | None:

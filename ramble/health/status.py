@@ -5,14 +5,14 @@ from datetime import date, datetime
 
 from capture.take import Take
 from ramble.config import Settings
+from ramble.errors import RambleError
 from ramble.filing.find import Finder
 from ramble.filing.run_record import LAST_RUN
-from ramble.filing.watch import WatcherState, watcher_state
+from ramble.filing.watch import WatcherState, watched_inbox, watcher_state
 from ramble.memory import Memory
 from ramble.memory.git import GitError
 from ramble.memory.ledger import path_for
 from ramble.memory.state import STATE
-from ramble.memory.store import NotWritable
 from ramble.privacy import held
 from ramble.talk.session import takes_folder
 from ramble.text import count
@@ -41,7 +41,8 @@ def gather(settings: Settings, memory: Memory | None = None) -> Status:
     memory = memory or settings.memory()
     run, sync, backup = map(memory.files.recall, (LAST_RUN, "last-sync", "last-backup"))
     watcher, unfinished = watcher_state(memory), _unfinished(memory)
-    arrived, failed = Finder(memory, settings.archive).survey(settings.inbox)
+    inbox = settings.inbox or watched_inbox(memory)
+    arrived, failed = Finder(memory, settings.archive).survey(inbox)
     waiting = [summary.path for summary in memory.index.having("waiting")]
 
     attention = [f"{path} was not filed: {_clause(cause)}." for path, cause in failed.items()]
@@ -50,8 +51,8 @@ def gather(settings: Settings, memory: Memory | None = None) -> Status:
         attention.append(
             f"The watcher {state}. Start it again: `systemctl --user restart ramble-watch`, or `ramble watch`."
         )
-    if settings.inbox and not settings.inbox.is_dir():
-        attention.append(f"The inbox {settings.inbox} is not there.")
+    if inbox and not inbox.is_dir():
+        attention.append(f"The inbox {inbox} is not there.")
     if waiting:
         attention.append(f"{count(len(waiting), 'transcript')} not routed yet. `ramble run` does it, or says why not.")
     for take in Take.left_behind(takes_folder(settings)):
@@ -64,7 +65,7 @@ def gather(settings: Settings, memory: Memory | None = None) -> Status:
 
     return Status(
         repo=str(memory.root),
-        inbox=str(settings.inbox) if settings.inbox else None,
+        inbox=str(inbox) if inbox else None,
         watcher=watcher,
         last_scan=run.get("scanned_at"),
         last_filing=memory.index.last_filing(),
@@ -86,12 +87,15 @@ def _clause(cause: str) -> str:
 
 def _unfinished(memory: Memory) -> list[str]:
     """Filings that were left half done. One in progress looks the same, so git is not asked while the lock is held."""
-    if not (memory.exists or (memory.root / ".git").exists()):
-        return []
+    if not memory.exists:
+        return [
+            f"There is no ramble repository at {memory.root}. If it has moved, set repo; if it is on another disk, "
+            "mount that. `ramble init` starts a new one."
+        ]
     with memory.files.unless_busy() as idle:
         memory.index.refresh()
         problems = [summary.problem for summary in memory.index.damaged]
-        if memory.exists and not (memory.root / STATE).exists():
+        if not (memory.root / STATE).exists():
             problems.append(f"{STATE} is missing. `ramble run` restores it.")
         if not idle:
             return problems
@@ -104,8 +108,8 @@ def _unfinished(memory: Memory) -> list[str]:
                 problems.append(
                     f"git ignores {' and '.join(ignored)}: what is filed there is unversioned, and not synced."
                 )
-        except NotWritable as error:
-            problems.append(str(error))
         except GitError as error:
             problems.append(f"git fails in {memory.root}: {error}")
+        except RambleError as error:
+            problems.append(str(error))
     return problems

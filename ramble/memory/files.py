@@ -1,6 +1,7 @@
 """Reading and replacing the repository's files, so that a crash leaves the old content or the new."""
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from ramble.errors import RambleError
+from ramble.memory.limits import limit_for, read_up_to
+from ramble.memory.place import Place
 
 _BOM = "\ufeff"
 
@@ -64,6 +67,17 @@ def replacing(target: Path, temporary: Path) -> Iterator[Path]:
     flush(target.parent)
 
 
+def _move(source: Path, target: Path) -> None:
+    """In one step, even to another file system."""
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with replacing(target, target.with_name(f".{target.name}.ramble")) as beside:
+            shutil.copy(source, beside)
+
+
 @contextlib.contextmanager
 def locked_folder(folder: Path, kind: int = fcntl.LOCK_EX) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
@@ -79,6 +93,7 @@ class Files:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.place = Place(root)
         self.is_locked = False
         # What `git status` said since the lock was taken, with what has been written since. Asking is slow.
         self.changes: dict[str, str] | None = None
@@ -92,6 +107,7 @@ class Files:
         if self.root.is_file():
             raise RambleError(f"{self.root} cannot be a repository, because it is not a folder.")
         try:
+            self.place.require()
             self.root.mkdir(parents=True, exist_ok=True)
             with self._lock(fcntl.LOCK_EX):
                 yield
@@ -122,7 +138,7 @@ class Files:
     def read(self, name: str) -> str:
         """Every character, a BOM and carriage returns too. A missing file is empty."""
         try:
-            return (self.root / name).read_bytes().decode()
+            return read_up_to(limit_for(name), self.root / name).decode()
         except FileNotFoundError:
             return ""
         except UnicodeDecodeError as error:
@@ -132,7 +148,7 @@ class Files:
     def read_anyhow(self, name: str) -> str:
         """The same in any encoding: `overwrite` gives the same bytes back."""
         path = self.root / name
-        return path.read_bytes().decode(errors="surrogateescape") if path.is_file() else ""
+        return read_up_to(limit_for(name), path).decode(errors="surrogateescape") if path.is_file() else ""
 
     def edit(self, name: str, change: Callable[[str], str]) -> None:
         """Replaces a file with `change(its text)`, starting over if an editor saves it meanwhile."""
@@ -154,13 +170,23 @@ class Files:
             target.parent.mkdir(parents=True, exist_ok=True)
             if only_if is not None and self.read_anyhow(name) != only_if:
                 return False
-            temporary.replace(target)
+            _move(temporary, target)
             if self.changes is not None:
                 self.changes[name] = self.changes.get(name, " M").replace("D", "M")
             flush(target.parent)
             return True
         finally:
             temporary.unlink(missing_ok=True)
+
+    def obstacle(self) -> str | None:
+        """Why a filing could not be finished, if a link is the reason."""
+        for name in ("journal", "transcripts"):
+            if (self.root / name).is_symlink():
+                return f"{name} is a link, and git cannot keep what lies behind it. Put the folder itself there"
+        state = self.root / "state.md"
+        if state.is_symlink() and not (state.exists() and os.access(state.resolve().parent, os.W_OK)):
+            return f"state.md is a link to {state.readlink()}, which is missing or read-only. Mend or remove the link"
+        return None
 
     def remove(self, name: str) -> None:
         (self.root / name).unlink(missing_ok=True)
@@ -171,6 +197,7 @@ class Files:
 
     def own(self, subfolder: str = "") -> Path:
         """The folder `.ramble`, or one in it. It ignores itself, whatever the owner's .gitignore says."""
+        self.place.require()
         folder = self.root / ".ramble" / subfolder
         folder.mkdir(parents=True, exist_ok=True)
         if not self.read(".ramble/.gitignore"):

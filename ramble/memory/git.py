@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import os
 import re
 import shutil
@@ -21,6 +22,7 @@ from ramble.memory import views
 from ramble.memory.fields import make_id
 from ramble.memory.files import Files
 from ramble.memory.ledger import BLANKED
+from ramble.memory.versions import too_old
 
 TRAILER = "Ramble"
 TIMEOUT_S = 120
@@ -106,7 +108,9 @@ class Git:
             process = subprocess.Popen(
                 command, cwd=self.root, env=inherited | ours | env, start_new_session=unattended, **pipes
             )
-        except FileNotFoundError as error:
+        except (FileNotFoundError, NotADirectoryError) as error:
+            if not self.root.is_dir():
+                raise GitError(f"there is no folder at {self.root}") from error
             raise GitError(f"{command[0]} is not installed. Install it, then try again") from error
         with process:
             try:
@@ -118,6 +122,8 @@ class Git:
                     _end(process.pid)
         if process.returncode:
             said = (errors or output).decode(errors="replace").strip().split("\n\n")[0]
+            if said and (advice := too_old(command[0])):
+                said = f"{advice} It said: {said}"
             raise GitError(said or f"{name} failed without a message, as when a hook refuses")
         return bytes(output)
 
@@ -135,9 +141,22 @@ class Git:
             shutil.rmtree(aside, ignore_errors=True)
             self.call("init", "--quiet", "--initial-branch=main", str(aside))
             (aside / ".git").rename(self.root / ".git")
+            if notice := self.inside_another():
+                logging.getLogger(__name__).warning(notice)
         with contextlib.suppress(GitError):
             if not self.machine:
                 (self.folder / _MACHINE).write_text(make_id(uuid.uuid4())[:4])
+
+    def inside_another(self) -> str | None:
+        """What its owner should know if the repository lies in another one, which does not ignore it."""
+        here = self.root.resolve()
+        outer = next((folder for folder in here.parents if (folder / ".git").exists()), None)
+        if not outer or Git(Files(outer)).ignored([str(here.relative_to(outer))]):
+            return None
+        return (
+            f"{self.root} is a git repository of its own inside {outer}, whose commits will hold none of your words. "
+            "Keep them safe with `ramble sync` or `ramble backup`, and add this folder to the outer .gitignore."
+        )
 
     @property
     def machine(self) -> str:

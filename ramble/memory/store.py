@@ -12,7 +12,7 @@ from operator import or_
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import boot_file, copies, edits, journal, listing, scaffold, transcript, views
+from ramble.memory import boot_file, copies, edits, journal, limits, listing, scaffold, transcript, views
 from ramble.memory.draft import Draft
 from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
@@ -34,7 +34,7 @@ Renderer = Callable[[Index, Sequence[str]], views.Views | None]
 
 
 class NotWritable(RambleError):
-    """The owner is in the middle of something with git."""
+    """The owner is in the middle of something with git, or a link is in the way."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,9 @@ class Memory:
 
     def require_writable(self) -> None:
         """Comes before any write. Trouble with git itself is no reason to refuse: the commit will report it."""
+        limits.require_readable(self.root)
         with contextlib.suppress(GitError):
-            if (self.root / ".git").exists() and (obstacle := self.git.obstacle()):
+            if obstacle := self.files.obstacle() or ((self.root / ".git").exists() and self.git.obstacle()):
                 raise NotWritable(
                     f"Nothing can be written in {self.root} now, because {obstacle}. "
                     "Recordings wait where they are; anything typed has to be given again."

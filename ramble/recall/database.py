@@ -18,6 +18,7 @@ from ramble.memory.passages import Passage
 from ramble.recall.words import fold
 
 FORMAT = 2
+_FILE = "index.sqlite"
 TOKENIZER = "tokenize = 'porter unicode61', columnsize = 0"
 # Vectors are int8 with a scale, in blocks, since a query reads all of them. A passage's number is its place.
 _BLOCK = 256
@@ -52,16 +53,33 @@ class Period:
 @contextlib.contextmanager
 def opened(folder: Path) -> Iterator["Database"]:
     """One transaction, and one process at a time."""
-    with locked_folder(folder), contextlib.closing(sqlite3.connect(folder / "index.sqlite")) as database:
-        database.executescript("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 1000000000")
-        if (found := database.execute("PRAGMA user_version").fetchone()[0]) == 0:
-            database.executescript(_SCHEMA)
-        elif found == 1:  # Its vectors are worth keeping.
-            database.executescript("BEGIN; ALTER TABLE passages ADD author DEFAULT ''; PRAGMA user_version = 2; COMMIT")
-        elif found != FORMAT:
-            raise sqlite3.DatabaseError(f"it has format {found}")
-        with database:
-            yield Database(database)
+    with locked_folder(folder), contextlib.closing(sqlite3.connect(folder / _FILE)) as stored, using(stored) as index:
+        yield index
+
+
+def copy_in_memory(folder: Path) -> sqlite3.Connection:
+    """For a repository that cannot be written. Without an index that can be read, the copy starts empty."""
+    copy = sqlite3.connect(":memory:", check_same_thread=False)
+    with (
+        contextlib.suppress(OSError, sqlite3.DatabaseError),
+        locked_folder(folder),
+        contextlib.closing(sqlite3.connect(f"{(folder / _FILE).as_uri()}?mode=ro", uri=True)) as stored,
+    ):
+        stored.backup(copy)
+    return copy
+
+
+@contextlib.contextmanager
+def using(database: sqlite3.Connection) -> Iterator["Database"]:
+    database.executescript("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA mmap_size = 1000000000")
+    if (found := database.execute("PRAGMA user_version").fetchone()[0]) == 0:
+        database.executescript(_SCHEMA)
+    elif found == 1:  # Its vectors are worth keeping.
+        database.executescript("BEGIN; ALTER TABLE passages ADD author DEFAULT ''; PRAGMA user_version = 2; COMMIT")
+    elif found != FORMAT:
+        raise sqlite3.DatabaseError(f"it has format {found}")
+    with database:
+        yield Database(database)
 
 
 def delete(folder: Path) -> None:

@@ -31,21 +31,31 @@ class Indexer:
         # Dictated notes there have not been routed, and may hold words that are off the record.
         self._skip = [folder for folder in (settings.inbox, settings.archive) if folder]
         self._folder = self.memory.root / ".ramble" / "search"
+        self._in_memory: sqlite3.Connection | None = None  # Stands in for an index that cannot be written.
 
     def open(self) -> AbstractContextManager[Database]:
+        if self._in_memory:
+            return database.using(self._in_memory)
         return database.opened(self.memory.files.own(self._folder.name))
 
-    def mended(self, work: Callable[[], T]) -> T:
-        """Does some work on the index, once more from nothing if it turns out to be damaged."""
+    def mended(self, work: Callable[[], T], *, must_keep: bool = False) -> T:
+        """Does some work on the index; once more from nothing if it is damaged, or in memory if it is read-only."""
         try:
             return work()
-        except _DAMAGE as error:
-            if getattr(error, "sqlite_errorname", "").startswith(_DISK_FAULTS):
-                raise RambleError(
-                    f"Cannot write the search index in {self._folder}: {error}. Nothing is lost."
-                ) from error
+        except (OSError, *_DAMAGE) as error:
+            if isinstance(error, OSError) or getattr(error, "sqlite_errorname", "").startswith(_DISK_FAULTS):
+                if self._in_memory or must_keep:
+                    raise RambleError(
+                        f"Cannot write the search index in {self._folder}: {error}. Nothing is lost."
+                    ) from error
+                self._in_memory = database.copy_in_memory(self._folder)
+                return self.mended(work)
             self.warn(f"The search index cannot be read ({error}), so it is being made again.")
-        database.delete(self._folder)
+        try:
+            database.delete(self._folder)
+            self._in_memory = None
+        except OSError:
+            self._in_memory = sqlite3.connect(":memory:", check_same_thread=False)
         return work()
 
     def refresh(self) -> dict[str, str]:

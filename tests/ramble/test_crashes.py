@@ -192,11 +192,11 @@ def test_a_read_only_repository_is_explained_and_can_still_be_read(stocked, prog
     subprocess.run(["chmod", "-R", "a-w", stocked.repo], check=True)
     # Root may write anywhere, unless it gives that up.
     plain = [program("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    run, log = (
-        subprocess.run(plain + stocked.command(name), env=stocked.env, capture_output=True, text=True)
-        for name in ("run", "log")
+    run, log, search = (
+        subprocess.run(plain + stocked.command(*words), env=stocked.env, capture_output=True, text=True)
+        for words in (["run"], ["log"], ["search", "soap"])
     )
-    assert (run.returncode, log.returncode) == (1, 0)
+    assert (run.returncode, log.returncode, search.returncode) == (1, 0, 0) and "Buy soap." in search.stdout
     assert "Permission denied. Nothing already filed is lost" in run.stderr and "Buy soap." in log.stdout
     subprocess.run(["chmod", "-R", "u+w", stocked.repo], check=True)
     stocked.ramble("run")

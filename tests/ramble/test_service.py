@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from ramble.config import load, load_with_origins
 from ramble.health import service
+from ramble.health.status import gather
 from ramble.process import COMMAND
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
@@ -115,6 +117,16 @@ def test_units_that_could_not_be_started_are_not_said_to_run(home, systemctl):
     systemctl.write_text("#!/bin/sh\necho 'Failed to connect to bus' >&2; exit 1\n")
     done = ramble("install", "--inbox", str(home))
     assert "NOT running: Failed to connect to bus" in done.stderr and "Running now" not in done.stdout
+    assert done.returncode == 1
+
+
+def test_the_inbox_of_the_installed_watcher_is_known_to_its_repository_alone(home):
+    inbox = home / 'Voice "100%" \\x41'
+    service.write_units(service.INBOX_UNITS, {"inbox": str(inbox)})
+    assert gather(load()).inbox == str(inbox)
+    assert load(repo=home / "other").inbox is None and load(inbox=home).inbox == home
+    assert ramble("install", "--whisper", "base").returncode == 0  # Installing again keeps it.
+    assert load_with_origins()[1]["inbox"] == "ramble service install" and load().inbox == inbox
 
 
 def test_the_nightly_unit_gets_whatever_restic_needs_and_shows_no_secret(home, units, verify, monkeypatch):

@@ -7,6 +7,8 @@ import subprocess
 import psutil
 import pytest
 
+from ramble.config import load
+from ramble.errors import RambleError
 from ramble.filing.report import Observer
 from ramble.health.status import gather
 from tests.ramble.harness import eventually
@@ -70,6 +72,25 @@ def test_an_inbox_that_vanishes_is_picked_up_again_and_a_death_is_noticed(owner,
             owner.drop(f"{number}.txt", f"Note to self, this is number {number}.".encode())
             eventually(lambda number=number: len(owner.utterances()) == number, seconds=45)
     assert "The watcher died" in owner.ramble("status", status=1).stdout
+
+
+def test_a_watcher_waits_for_a_repository_that_is_moved_and_nothing_starts_another(owner, home):
+    moved = home / "moved"
+    owner.say("Note to self, this is the first.")
+    with watching(owner, home, RAMBLE_SCAN_SECONDS="1") as watcher:
+        assert gather(load(repo=owner.repo)).inbox == str(owner.inbox)
+        owner.repo.rename(moved)
+        owner.drop("2.txt", b"Note to self, this is the second.")
+        assert f"no longer at {owner.repo}" in watcher.stderr.readline()
+        assert gather(load(repo=moved)).watcher == "stopped"
+        with pytest.raises(RambleError, match="no longer at"), owner.pipeline() as nightly:
+            nightly.run([owner.inbox])
+        assert not owner.repo.exists()
+        moved.rename(owner.repo)
+        eventually(lambda: len(owner.utterances()) == 2)
+    shutil.rmtree(owner.repo)
+    owner.ramble("init")
+    assert owner.say("Note to self, a fresh start.")
 
 
 def test_a_fresh_memo_goes_ahead_of_a_backlog(owner, memo):
