@@ -1,6 +1,7 @@
 """Where recordings come from: the inbox, typed text and the microphone."""
 
 from capture.content import extends
+from capture.formats import sound_hash, sound_of
 from capture.inbox import Found, scan, settle
 from capture.intake import identify, typed
 from capture.microphone import MicrophoneError, find_microphone, microphones
@@ -20,5 +21,7 @@ __all__ = [
     "microphones",
     "scan",
     "settle",
+    "sound_hash",
+    "sound_of",
     "typed",
 ]

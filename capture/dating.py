@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime, time, timedelta, timezone
 from pathlib import Path
 
@@ -12,33 +12,66 @@ EARLIEST = datetime(1981, 1, 1, tzinfo=UTC)  # A clock that was never set says 1
 DRIFT = timedelta(minutes=10)  # How far another device's clock may be ahead.
 NEAR = timedelta(days=14)  # Swapping day and month moves a date by twice this, or more.
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+SLACK = timedelta(seconds=90)  # A name may have no seconds.
+_ZONES = [hours * HOUR for hours in (*range(-12, 15), 5.5, 9.5, 10.5, 3.5, 4.5, 6.5, 5.75, -2.5, -3.5)]
 TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date_recorded", "date")
 CLOCK_ONLY = re.compile(r"\d\d[-_.:]?\d\d[-_.:]?\d\d")
 
 
 def recorded_at(
-    path: Path, mtime_s: float, tags: Callable[[], Mapping[str, str]], now: datetime
+    path: Path, mtime_s: float, now: datetime, tags: Mapping[str, str] | None = None, length_s: float = 0.0
 ) -> tuple[datetime, str]:
-    """The time and where it came from. `tags` is called only when the name leaves a doubt."""
+    """When it began, and where that came from."""
     plausible = EARLIEST.timestamp() <= mtime_s <= (now + DRIFT).timestamp()
-    best = (_local(mtime_s), "mtime") if plausible else (_local(now.timestamp()), "clock")
-    # Some recorders make a folder for each day and name files by the time alone.
-    name = f"{path.parent.name} {path.name}" if CLOCK_ONLY.fullmatch(path.stem) else path.name
-    named = readings(name, best[0].year)
-    if len(named) == 1 and named[0].clock and (moment := _choose(named, best[0], now)):
-        return moment, "name"
-    if moment := _from_tags(tags(), best[0], now):
-        best = moment, "tags"
-    moment = _choose(named, best[0], now)
-    return (moment, "name") if moment else best
+    saved, source = (_local(mtime_s), "mtime") if plausible else (_local(now.timestamp()), "clock")
+    name = path.stem if re.fullmatch(r"\.\d?[a-zA-Z]\w{1,3}", path.suffix) else path.name
+    if CLOCK_ONLY.fullmatch(name):  # Some recorders make a folder for each day.
+        name = f"{path.parent.name} {name}"
+    named, length = readings(name, saved.year), timedelta(seconds=int(length_s))
+    tagged, exact = _from_tags(tags or {}, saved, now)
+    if tagged:
+        ended = exact and _marks_the_end(tagged, length, tags or {}, saved, named)
+        saved, source = tagged - length * ended, "tags"
+    if not (moment := _choose(named, saved, now)):
+        return saved, source
+    if tagged and exact and named[0].clock and not named[0].clock.tzinfo:
+        moment = _in_its_own_zone(moment, tagged, length)
+    return moment, "name"
 
 
-def _from_tags(tags: Mapping[str, str], saved: datetime, now: datetime) -> datetime | None:
+def _from_tags(tags: Mapping[str, str], saved: datetime, now: datetime) -> tuple[datetime | None, bool]:
+    """And whether the tag has a zone, and so is right wherever it is read."""
     if CLOCK_ONLY.fullmatch(tags.get("creation_time", "")):  # Broadcast WAV: the day is in a tag of its own.
         texts = [f"{tags.get('date', '')} {tags['creation_time']}"]
     else:
         texts = [tags[key] for key in TAGS if key in tags]
-    return next(filter(None, (_choose(readings(text, saved.year), saved, now) for text in texts)), None)
+    for found in (readings(text, saved.year) for text in texts):
+        if moment := _choose(found, saved, now):
+            return moment, bool(found[0].clock and found[0].clock.tzinfo)
+    return None, False
+
+
+def _marks_the_end(
+    tagged: datetime, length: timedelta, tags: Mapping[str, str], saved: datetime, named: list[Reading]
+) -> bool:
+    """Android writes the tag as it stops. So did any recorder whose file was complete at that time."""
+    start = tagged - length
+    past_midnight = start.date() != tagged.date()
+    if "com.android.version" in tags or (past_midnight and Reading(start.date()) in named):
+        return True
+    if "com.apple.quicktime.creationdate" in tags or "com.apple." in tags.get("encoder", ""):
+        return False
+    return abs(saved - tagged) < min(length / 2, DRIFT) and (length > SLACK or past_midnight)
+
+
+def _in_its_own_zone(moment: datetime, tagged: datetime, length: timedelta) -> datetime:
+    """A name shows the clock where the speaker was, and a tag the true time of the start or the end."""
+    if abs(tagged - moment) <= SLACK or abs(tagged - length - moment) <= SLACK:
+        return moment
+    ahead = moment.replace(tzinfo=UTC) - tagged
+    zones = [zone for zone in _ZONES if abs(ahead - zone) <= SLACK or abs(ahead + length - zone) <= SLACK]
+    # No offset at all is more often a recorder that writes local time as UTC.
+    return moment.replace(tzinfo=timezone(zones[0])) if zones and zones[0] else moment
 
 
 def _choose(found: list[Reading], saved: datetime, now: datetime) -> datetime | None:

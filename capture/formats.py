@@ -1,8 +1,19 @@
-"""What kind of file this is, by its first bytes and its suffix, and what its container's tags say."""
+"""What a file holds, by FFmpeg's reading of its content: whether it has sound, its tags, and a hash of the sound."""
 
+import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from capture.content import SHORT_HASH
+from capture.recording import CaptureError
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
 
 SNIFF_BYTES = 32
 TEXT_SUFFIXES = {".txt", ".md"}
@@ -10,47 +21,86 @@ AUDIO_SUFFIXES = set(
     ".3ga .3gp .3gpp .aac .ac3 .aif .aifc .aiff .amr .ape .au .awb .bwf .caf .dss .flac .m4a .m4b .m4r .mka .mp2 "  # noqa: SIM905
     ".mp3 .mpga .oga .ogg .opus .qta .rf64 .spx .w64 .wav .wave .weba .webm .wma .wv".split()
 )
-_AUDIO = re.compile(
-    rb"(RIFF|RIFX|RF64|BW64)....WAVE|riff\x2e\x91|FORM....AIF|OggS\0|fLaC[\0\x80]|ID3[\2\3\4]|\#!AMR|caff\0|wvpk"
-    rb"|\.snd\0|....ftypM4[AB]",
+_OWN_SUFFIX = re.compile(r"\.(dct|ds2|dvf|msv|silk|sri|vm1|vox|vy[1-4]|zvr)")
+_OWN_FORMAT = re.compile(rb"\x02?\#!SILK|[\2-\7](ds2|enc)|MS_VOICE")
+# How recordings begin that do not open while they are cut short. Some pictures begin so too.
+_UNFINISHED = re.compile(
+    rb"\0...(ftyp(?!hei|hev|m[is]f1|avi[fs]|crx )|moov|mdat|wide|free)|\x1aE\xdf\xa3|OggS\0|RIFF....(WAVE|AVI )",
     re.DOTALL,
 )
-_PICTURE = re.compile(rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1|avi[fs]|crx )", re.DOTALL)
-_MOVIE = re.compile(rb"\0...(ftyp|moov|mdat|wide|free)|\x1aE\xdf\xa3|0&\xb2u|RIFF....AVI ", re.DOTALL)
-_BARE_FRAMES = re.compile(rb"\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]|\x0bw")  # MP3, AAC and AC-3 may have no header.
+_NOT_TEXT = re.compile(rb"[\0-\x08\xff]")
+# These have no header. FFmpeg guesses at their length, and finds a few of their frames in all sorts of data.
+_BARE_FRAMES = {"aac", "ac3", "amr", "amrnb", "amrwb", "eac3", "mp3"}
+_FIRST_FRAME = re.compile(rb"ID3|\xff[\xe0-\xfd]|\x0bw|\#!AMR")
+_START_BYTES, _START_PACKETS = 16_000, 5000
 
 
-def kind_of(path: Path, head: bytes) -> Literal["audio", "text"] | None:
-    suffix = path.suffix.lower()
-    if _AUDIO.match(head) or suffix in AUDIO_SUFFIXES:
-        return "audio"
-    if _may_hold_audio(head):
-        probed = _probe(path)
-        # A container that does not open may be a recording cut short, which must be reported.
-        has_sound = probed[0] if probed else _MOVIE.match(head)
-        if has_sound:
-            return "audio"
-    return "text" if suffix in TEXT_SUFFIXES else None
+@dataclass(frozen=True)
+class Sound:
+    tags: dict[str, str] = field(default_factory=dict)  # With lower-case keys.
+    length_s: float = 0.0
+    stated: bool = False  # The length is the header's, and no guess.
+    start: str = ""  # A hash of how the sound begins, which no change of tags or container touches.
 
 
-def tags_of(path: Path, head: bytes) -> dict[str, str]:
-    """With lower-case keys. Only known containers are opened: FFmpeg would follow the addresses in a playlist."""
-    probed = _probe(path) if _may_hold_audio(head) else None
-    return probed[1] if probed else {}
+def sound_of(path: Path) -> Sound | None:
+    """None for what is no recording. One that may be damaged gives an empty Sound, so that it is reported."""
+    with path.open("rb") as file:
+        head, suffix = file.read(SNIFF_BYTES), path.suffix.lower()
+    if suffix in TEXT_SUFFIXES and not _NOT_TEXT.search(head):
+        return None
+    probed = None if _OWN_FORMAT.match(head) else _probe(path)
+    if probed and (probed.stated or suffix in AUDIO_SUFFIXES or _FIRST_FRAME.match(head)):
+        return probed
+    if _OWN_SUFFIX.fullmatch(suffix) or _OWN_FORMAT.match(head):
+        raise CaptureError(
+            "is in a recorder's or messenger's own format; convert it to WAV or MP3 with its maker's program "
+            "(DSS Player for .DS2, Sound Organizer for .MSV and .DVF), or with silk-v3-decoder for SILK"
+        )
+    return Sound() if suffix in AUDIO_SUFFIXES or (probed is None and _UNFINISHED.match(head)) else None
 
 
-def _may_hold_audio(head: bytes) -> bool:
-    return any(magic.match(head) for magic in (_AUDIO, _MOVIE, _BARE_FRAMES)) and not _PICTURE.match(head)
-
-
-def _probe(path: Path) -> tuple[bool, dict[str, str]] | None:
-    """Whether it has sound, and its tags; None when it does not open."""
+def sound_hash(path: Path) -> str:
+    """Of all the sound as it is encoded; empty if it cannot be read. This takes about half a second for an hour."""
     import av
 
-    try:
-        with av.open(str(path.absolute()), metadata_errors="replace") as container:
-            tags = [tag for stream in container.streams.audio for tag in stream.metadata.items()]
-            tags += container.metadata.items()
-            return bool(container.streams.audio), {key.lower(): value for key, value in tags}
-    except av.FFmpegError:
-        return None
+    hashed = hashlib.sha256()
+    with suppress(av.FFmpegError, OSError), _opened(path) as container:
+        for packet in container.demux(container.streams.audio):
+            hashed.update(packet)
+        return hashed.hexdigest()[: 2 * SHORT_HASH]
+    return ""
+
+
+def _probe(path: Path) -> Sound | Literal[False] | None:
+    """False if it opens and has no sound; None if it does not open."""
+    import av
+
+    with suppress(av.FFmpegError), _opened(path) as container:
+        if not (tracks := container.streams.audio):
+            return False
+        tags = [*(tag for track in tracks for tag in track.metadata.items()), *container.metadata.items()]
+        length_s, stated = (container.duration or 0) / av.time_base, container.format.name not in _BARE_FRAMES
+        start = b""
+        with suppress(av.FFmpegError):
+            for packet in islice(container.demux(tracks), _START_PACKETS):
+                start += bytes(packet).replace(b"\0", b"")
+                if len(start) >= _START_BYTES:
+                    break
+        hashed = hashlib.sha256(start[:_START_BYTES]).hexdigest()[:SHORT_HASH] if start else ""
+        return Sound({key.lower(): value for key, value in tags}, length_s, stated, hashed)
+    return None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator["InputContainer"]:
+    """Without its name, which FFmpeg would go by; and with no way to follow the addresses in a playlist."""
+    import av
+
+    options = {"protocol_whitelist": "none"}
+    with (
+        path.open("rb") as named,
+        open(named.fileno(), "rb", closefd=False) as file,
+        av.open(file, "r", container_options=options, metadata_errors="replace") as container,
+    ):
+        yield container

@@ -1,6 +1,7 @@
 """Which files are in the inbox, and which of them have stopped growing. No file is opened here."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Sequence
@@ -15,7 +16,12 @@ _PREFIXES = (".", "~$", "~syncthing~")
 _TEMPORARY = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".!sync", "~")
 _PLACEHOLDERS = (".icloud", ".nextcloud", ".owncloud", ".cloud")
 _SUFFIXES = _TEMPORARY + _PLACEHOLDERS
-_SYSTEM = {"$recycle.bin", "#recycle", "@eadir", "__macosx", "lost+found", "system volume information"}
+# Bins, snapshots and thumbnails. A NAS marks its own folders with a sign, but so do people: "@home", "#ideas".
+_SYSTEM = re.compile(
+    r"[@#$~_][\w-]*(recycle|trash|snap|thumb|transcode|eadir|macosx|tmp)[\w-]*(\.bin)?|@gmt-[\d.-]+"
+    r"|recycle(r|d|[ _]?bin)|trashbox|network trash folder|temporary items|lost\+found|system volume information"
+)
+MAX_DEPTH = 100
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Listing:
 def passed_over(name: str) -> bool:
     """Whether a file or folder of this name is a sync program's or a system's own."""
     name = name.lower()
-    return name.startswith(_PREFIXES) or name.endswith(_SUFFIXES) or name in _SYSTEM
+    return name.startswith(_PREFIXES) or name.endswith(_SUFFIXES) or bool(_SYSTEM.fullmatch(name))
 
 
 def scan(paths: Sequence[Path], *, skip: Sequence[Path] = ()) -> Listing:
@@ -79,6 +85,10 @@ def _walk(top: Path, visited: set[tuple[int, int]], listing: Listing) -> None:
         if identity is None or identity in visited or _is_repository(folder):
             continue
         visited.add(identity)  # Links may lead in circles.
+        if len(inside := folder.parts[len(top.parts) :]) > MAX_DEPTH:
+            problem = top / inside[0], f"has folders nested over {MAX_DEPTH} deep, and those are not looked into"
+            listing.problems.extend({problem} - set(listing.problems))
+            continue
         try:
             with os.scandir(folder) as reader:
                 entries = sorted((entry for entry in reader if not passed_over(entry.name)), key=lambda e: e.name)

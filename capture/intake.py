@@ -9,25 +9,25 @@ from pathlib import Path
 
 from capture.content import decoded, fingerprint, words_of
 from capture.dating import recorded_at
-from capture.formats import SNIFF_BYTES, kind_of, tags_of
+from capture.formats import TEXT_SUFFIXES, Sound, sound_of
 from capture.inbox import Found
 from capture.recording import CaptureError, Recording
 
 MAX_AUDIO_BYTES = 64 * 10**9  # A day of 24-bit stereo at 48 kHz is 25 GB.
+MAX_AUDIO_HOURS = 72  # The decoder has the same limit, for files that do not state their length.
 MAX_TEXT_BYTES = 2 * 10**6  # A day of talking without a break is 1.3 MB.
 
 
 def identify(found: Found) -> Recording | None:
     """None for what is not a recording, or is still empty. A file that was asked for by name never gives None."""
     try:
-        with found.path.open("rb") as stream:
-            head = stream.read(SNIFF_BYTES)
-        if not head:
+        if not found.size:
             return _empty(found)
-        kind = kind_of(found.path, head)
-        if kind == "text":
+        if sound := sound_of(found.path):
+            return _recorded(found, sound)
+        if found.path.suffix.lower() in TEXT_SUFFIXES:
             return _dictated(found)
-        return _recorded(found, head) if kind or found.named else None
+        return _recorded(found, Sound()) if found.named else None
     except OSError as error:
         raise CaptureError(f"cannot be read: {error.strerror}") from error
 
@@ -46,21 +46,23 @@ def typed(text: str, at: datetime | None = None) -> Recording:
     return Recording("typed", fingerprint(io.BytesIO(content), digest), moment, "given" if at else "clock", text=words)
 
 
-def _recorded(found: Found, head: bytes) -> Recording:
+def _recorded(found: Found, sound: Sound) -> Recording:
     _check_size(found.size, MAX_AUDIO_BYTES, "audio")
+    if sound.stated and sound.length_s > MAX_AUDIO_HOURS * 3600:
+        raise CaptureError(f"is longer than the limit of {MAX_AUDIO_HOURS} hours; split it into shorter files")
     with found.path.open("rb") as stream:
         known_by = fingerprint(stream, hashlib.file_digest(stream, "sha256").hexdigest())
     if not known_by.size:
         raise CaptureError("holds nothing but zeros, as a copy does that never got going")
-    when = recorded_at(found.path, found.mtime_ns / 1e9, lambda: tags_of(found.path, head), datetime.now().astimezone())
-    return Recording(_name(found.path), known_by, *when, found.path)
+    when = recorded_at(found.path, found.mtime_ns / 1e9, datetime.now().astimezone(), sound.tags, sound.length_s)
+    return Recording(_name(found.path), known_by, *when, found.path, sound_start=sound.start, length_s=sound.length_s)
 
 
 def _dictated(found: Found) -> Recording | None:
     _check_size(found.size, MAX_TEXT_BYTES, "text")
     if not (words := decoded(found.path.read_bytes())):
         return _empty(found)
-    moment, time_from = recorded_at(found.path, found.mtime_ns / 1e9, dict, datetime.now().astimezone())
+    moment, time_from = recorded_at(found.path, found.mtime_ns / 1e9, datetime.now().astimezone())
     source, folder = _name(found.path), _name(found.path.parent)
     return replace(typed(words, moment), source=source, folder=folder, time_from=time_from, path=found.path)
 

@@ -24,6 +24,8 @@ class Recording:
     path: Path | None = None
     text: str | None = None  # The words, when they were typed or dictated rather than recorded.
     folder: str = ""  # The name of the one that a dictated note is in, which tells it from its namesakes in others.
+    sound_start: str = ""  # Short hash of how its sound begins, whatever its tags.
+    length_s: float = 0.0  # As its header has it, if it does.
 
 
 class CaptureError(Exception):

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 from datetime import datetime
 from pathlib import Path
 
@@ -11,8 +12,8 @@ NOW = datetime.fromisoformat("2026-12-01T18:00:00+01:00")
 COPIED = "2026-11-30T09:15:00+01:00"
 
 
-def when(name, mtime=COPIED, **tags):
-    moment, source = recorded_at(Path(name), datetime.fromisoformat(mtime).timestamp(), lambda: tags, NOW)
+def when(name, mtime=COPIED, length_s=0, **tags):
+    moment, source = recorded_at(Path(name), datetime.fromisoformat(mtime).timestamp(), NOW, tags, length_s)
     return moment.isoformat(), source
 
 
@@ -52,7 +53,35 @@ def when(name, mtime=COPIED, **tags):
         ("20260314T233105Z.ogg", "2026-03-15T00:31:05+01:00"),
         ("2026-03-14T23:31:05-07:00.ogg", "2026-03-14T23:31:05-07:00"),
         ("talk 2026-03-14 23.31.05+0530.ogg", "2026-03-14T23:31:05+05:30"),
-        ("20260314_233105-0100.ogg", "2026-03-14T23:31:05+01:00"),
+        ("20260314_233105-0400.ogg", "2026-03-14T23:31:05-04:00"),
+        ("2026-03-14 23.31 -0400.ogg", "2026-03-14T23:31:00-04:00"),
+        ("2026-03-14_23-31-05_-03-30.ogg", "2026-03-14T23:31:05-03:30"),
+        ("2026-03-14 11.31 PM GMT-4.ogg", "2026-03-14T23:31:00-04:00"),
+        ("2026-03-14 23.31.05 EDT.ogg", "2026-03-14T23:31:05-04:00"),
+        ("20260314_233105_Z.ogg", "2026-03-15T00:31:05+01:00"),
+        ("20260314_233105 UTC.ogg", "2026-03-15T00:31:05+01:00"),
+        ("20260314_233105-02.ogg", "2026-03-14T23:31:05+01:00"),
+        ("20260314 0731-0800.ogg", "2026-03-14T07:31:00+01:00"),
+        ("2026-03-14 07.31 z Adamem.ogg", "2026-03-14T07:31:00+01:00"),
+        ("2026-03-14 07.31 du pain.ogg", "2026-03-14T07:31:00+01:00"),
+        ("۲۰۲۶۰۳۱۴_۰۷۳۱۰۵.m4a", "2026-03-14T07:31:05+01:00"),
+        ("تسجيل ١٤\u200f-٠٣\u200f-٢٠٢٦ ٣.٠٥ م.m4a", "2026-03-14T15:05:00+01:00"),
+        ("१४ मार्च २०२६ ०७.३१.m4a", "2026-03-14T07:31:00+01:00"),
+        ("۱۴۰۴-۱۲-۲۳ ۰۷.۳۱.m4a", "2026-03-14T07:31:00+01:00"),
+        ("14031230_073105.m4a", "2025-03-20T07:31:05+01:00"),
+        ("1403-07-01.m4a", "2024-09-22T12:00:00+02:00"),
+        ("14 มี.ค. 2569 15.05.m4a", "2026-03-14T15:05:00+01:00"),
+        ("14. März 2026.m4a", "2026-03-14T12:00:00+01:00"),
+        ("14. Ma\u0308rz um 15-05.m4a", "2026-03-14T15:05:00+01:00"),
+        ("Aufnahme 3. Okt. 2025, 15.05 Uhr.m4a", "2025-10-03T15:05:00+02:00"),
+        ("14 de marzo de 2026 a las 15.05.m4a", "2026-03-14T15:05:00+01:00"),
+        ("1er août 2026 à 15h05.m4a", "2026-08-01T15:05:00+02:00"),
+        ("14 марта 2026 г., 15.05.m4a", "2026-03-14T15:05:00+01:00"),
+        ("2026. március 14. du. 3.05.m4a", "2026-03-14T15:05:00+01:00"),
+        ("14 Şubat 2026 saat 15.05.m4a", "2026-02-14T15:05:00+01:00"),
+        ("2026. 3. 14. 오후 3.05.m4a", "2026-03-14T15:05:00+01:00"),
+        ("2026년 3월 14일 오전 12시 5분.m4a", "2026-03-14T00:05:00+01:00"),
+        ("2026年3月14日下午3点05分.m4a", "2026-03-14T15:05:00+01:00"),
         ("20260314_073105.sync-conflict-20261101-101010-ABCDEF7.m4a", "2026-03-14T07:31:05+01:00"),
         ("PTT-20240726-WA0001.opus", "2024-07-26T12:00:00+02:00"),
         ("20240726_0001.wav", "2024-07-26T12:00:00+02:00"),
@@ -74,6 +103,9 @@ def test_a_name_gives_the_time(name, expected):
         "2414-128291-0001.flac",
         "096100005.flac",
         "I may 2 or 3 times.m4a",
+        "Set 2 2026.m4a",
+        "Take 3 out.m4a",
+        "14031123.wav",
         "19700101_010203.wav",
         "1970-01-01-10-10-10.wav",
         "2031-05-05 10.00.00.wav",
@@ -88,8 +120,38 @@ def test_other_numbers_and_impossible_dates_are_not_the_time(name):
     assert when(name) == (COPIED, "mtime")
 
 
-def test_a_clear_name_spares_opening_the_file():
-    assert recorded_at(Path("20231222_204618.m4a"), NOW.timestamp(), pytest.fail, NOW)[1] == "name"
+@pytest.mark.parametrize(
+    ("tag", "zone"),
+    [
+        ("2026-07-02T03:30:02Z", "-07:00"),
+        ("2026-07-02T03:50:02Z", "-07:00"),  # Written at the end.
+        ("2026-07-01T15:00:00Z", "+05:30"),
+        ("2026-07-01T18:50:00Z", "+02:00"),
+        ("2026-07-01T20:30:00Z", "+02:00"),  # Local time, called UTC.
+        ("2026-07-01T21:07:00Z", "+02:00"),  # Edited later.
+        ("2026-07-05T03:30:00Z", "+02:00"),
+    ],
+)
+def test_a_name_and_a_tag_together_give_the_zone(tag, zone):
+    assert when("20260701_203000.m4a", length_s=1200, creation_time=tag) == (f"2026-07-01T20:30:00{zone}", "name")
+
+
+def test_a_recording_that_crosses_midnight_belongs_to_the_day_it_began():
+    began, ended, tags = (
+        "2026-07-01T23:50:00+02:00",
+        "2026-07-02T00:10:00+02:00",
+        {"creation_time": "2026-07-01T22:10Z"},
+    )
+    assert when("Voice 003.m4a", COPIED, 1200, **tags, **{"com.android.version": "14"}) == (began, "tags")
+    assert when("Voice 003.m4a", ended, 1200, **tags) == (began, "tags")
+    assert when("20260701.m4a", COPIED, 1200, **tags) == (began, "name")
+    assert when("Voice 003.m4a", "2026-07-02T00:30:00+02:00", 1200, **tags) == (ended, "tags")
+    assert when("Memo.m4a", ended, 1200, **tags, encoder="com.apple.VoiceMemos (iOS 17)") == (ended, "tags")
+
+
+def test_a_month_that_languages_disagree_on_is_told_by_the_tags():
+    assert when("14 listopada 2025 15.05.m4a")[0] == "2025-11-14T15:05:00+01:00"
+    assert when("14 listopada 2025 15.05.m4a", creation_time="2025-10-14T13:05:00Z")[0] == "2025-10-14T15:05:00+02:00"
 
 
 def test_a_day_in_the_name_takes_its_hour_from_the_tags_or_the_mtime():

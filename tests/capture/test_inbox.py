@@ -34,6 +34,20 @@ def test_what_sync_programs_leave_about_is_passed_over(tmp_path):
     assert (paths(listing.files), listing.problems) == (wanted, [])
 
 
+def test_a_nas_keeps_its_bins_and_snapshots_but_not_its_owners_folders(tmp_path):
+    own = [put(tmp_path / name / "a.m4a") for name in ("#ideas", "@home", "Snapshots of Rome")]
+    for name in (
+        "@Recycle",
+        "@Recently-Snapshot",
+        "#snapshot",
+        "@GMT-2026.03.14-07.00.00",
+        "~snapshot",
+        "$RECYCLE.BIN",
+    ):
+        put(tmp_path / name / "a.m4a")
+    assert sorted(paths(scan([tmp_path]).files)) == own
+
+
 def test_a_repository_and_the_archive_inside_the_inbox_are_never_entered(tmp_path):
     memo = put(tmp_path / "memo.m4a")
     for name in ("memory/ramble.toml", "memory/state.md", "archive/old.m4a"):

@@ -1,7 +1,5 @@
 import hashlib
 import os
-import subprocess
-import sys
 import wave
 from datetime import datetime
 
@@ -11,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capture import CaptureError, extends, identify, scan, typed
+from capture import CaptureError, extends, identify, scan, sound_hash, typed
 from capture.intake import MAX_AUDIO_BYTES, MAX_TEXT_BYTES
 from scripts.voice import write_audio
+from transcribe.decoder import MAX_HOURS, Decoder
 
 SOUND = np.random.default_rng(0).uniform(-0.3, 0.3, 16_000).astype(np.float32)
 
@@ -50,6 +49,7 @@ def test_audio_is_known_by_its_content_under_any_name(tmp_path, suffix, codec):
         ("a.jpg", b"\xff\xd8\xff\xe0\0\x10JFIF"),
         ("a.HEIC", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"),
         ("a.webp", b"RIFF\x10\0\0\0WEBPVP8 "),
+        ("a.zip", b"PK\3\4" + (b"\xff\xfb\x90\0" + bytes(413)) * 20),
         ("a.pdf", b"%PDF-1.7"),
         ("a.docx", b"PK\3\4"),
         ("desktop.ini", "[.ShellClassInfo]".encode("utf-16")),
@@ -159,9 +159,60 @@ def test_real_recorders_files_are_dated_by_their_tags(shared):
     }
 
 
-def test_a_dated_memo_and_a_picture_load_no_decoder(tmp_path):
-    write_audio(tmp_path / "20260314_073105.m4a", SOUND)
-    put(tmp_path / "a.jpg", b"\xff\xd8\xff\xe0")
-    code = "import sys, pathlib, capture as c; print(*(bool(c.identify(f)) for f in c.scan([pathlib.Path()]).files),"
-    code += "{'av', 'numpy', 'watchdog'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "True False set()\n"
+def film(path, codec, rate=48_000):
+    with av.open(path, "w") as container:
+        video = container.add_stream("flv" if path.suffix == ".flv" else "mpeg2video", rate=25, width=64, height=64)
+        audio = container.add_stream(codec, rate=rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(SOUND[None], "fltp", "mono")
+        frame.sample_rate, frame.pts = 16_000, 0
+        pictures = [packet for _ in range(25) for packet in video.encode(av.VideoFrame(64, 64, "yuv420p"))]
+        container.mux([*pictures, *video.encode(None), *audio.encode(frame), *audio.encode(None)])
+    return path
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"), [("mpg", "mp2"), ("ts", "aac"), ("m2ts", "ac3"), ("flv", "aac"), ("mxf", "pcm_s16le")]
+)
+def test_any_container_with_sound_is_a_recording(tmp_path, suffix, codec):
+    path = film(tmp_path / f"00001.{suffix}", codec).rename(tmp_path / "00001.xyz")
+    assert in_folder(path).sound_start
+    assert sum(map(len, Decoder(path))) == pytest.approx(len(SOUND), rel=0.1)
+
+
+def test_a_playlist_is_not_followed(tmp_path):
+    memo = write_audio(tmp_path / "memo.mp3", SOUND, "mp3")
+    hls = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{memo}\n#EXT-X-ENDLIST\n"
+    assert in_folder(put(tmp_path / "a.m3u8", hls.encode())) is None
+    assert in_folder(put(tmp_path / "a.list", b"ffconcat version 1.0\nfile memo.mp3\n")) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("DS700001.DS2", b"\3ds2"), ("a.silk", b"?"), ("msg.amr", b"\2#!SILK_V3"), ("a", b"MS_VOICE")]
+)
+def test_a_recorders_own_format_is_named_with_the_way_to_convert_it(tmp_path, name, start):
+    with pytest.raises(CaptureError, match="convert it to WAV"):
+        in_folder(put(tmp_path / name, start + bytes(range(256)) * 8))
+
+
+def test_a_wav_of_73_hours_is_refused_unread(tmp_path, monkeypatch):
+    path = write_audio(tmp_path / "week.wav", SOUND, "pcm_u8", 8000)
+    content = path.read_bytes()
+    data, size = content.index(b"data") + 4, 73 * 3600 * 8000
+    os.truncate(put(path, content[:data] + size.to_bytes(4, "little") + content[data + 4 :]), data + 4 + size)
+    monkeypatch.setattr(hashlib, "file_digest", pytest.fail)
+    with pytest.raises(CaptureError, match=f"limit of {MAX_HOURS} hours"):
+        by_name(path)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"), [("m4a", "aac"), ("mp3", "mp3"), ("wav", "pcm_s16le"), ("flac", "flac"), ("ogg", "libopus")]
+)
+def test_the_sound_is_the_same_whatever_the_tags(tmp_path, suffix, codec):
+    plain = write_audio(tmp_path / f"plain.{suffix}", SOUND, codec, 48_000)
+    titled = write_audio(tmp_path / f"titled.{suffix}", SOUND, codec, 48_000, {"title": "Hill walk"})
+    other = write_audio(tmp_path / f"other.{suffix}", np.r_[SOUND[:-500], SOUND[:500]], codec, 48_000)
+    if suffix == "mp3":
+        put(titled, titled.read_bytes() + b"TAGHill walk".ljust(128, b"\0"))
+    assert by_name(plain).fingerprint != by_name(titled).fingerprint
+    assert by_name(plain).sound_start == by_name(titled).sound_start
+    assert sound_hash(plain) == sound_hash(titled) != sound_hash(other)
