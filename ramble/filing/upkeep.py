@@ -1,5 +1,6 @@
 """What the owner may ask for after filing: archiving the inbox, expiring audio copies, and syncing."""
 
+import filecmp
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -43,6 +44,9 @@ def expire_audio(settings: Settings, memory: Memory) -> None:
 def _move(source: Path, wanted: Path) -> None:
     target, number = wanted, 1
     while target.exists():
+        # A phone that only sends will send again what was moved away.
+        if not target.samefile(source) and filecmp.cmp(source, target, shallow=False):
+            return source.unlink()
         number += 1
         target = wanted.with_stem(f"{wanted.stem} ({number})")
     target.parent.mkdir(parents=True, exist_ok=True)
