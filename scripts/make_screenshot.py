@@ -25,7 +25,7 @@ WEEK = {
 async def photograph(audit: Audit) -> str:
     app = Review(audit)
     async with app.run_test(size=(90, 25)) as pilot:
-        await pilot.press("s", "enter")
+        await pilot.press("y", "enter")
         await pilot.pause()
         return app.export_screenshot()
 

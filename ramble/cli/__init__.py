@@ -21,7 +21,7 @@ GROUPS = {
     "Say something": ("add", "run", "watch", "transcribe", "talk"),
     "See what there is to do": ("brief", "state", "done", "pin"),
     "Look back": ("search", "ask", "log"),
-    "Put something right": ("review", "fix", "undo", "redo", "forget"),
+    "Put something right": ("review", "fix", "revert", "undo", "redo", "forget"),
     "Keep it safe": ("close", "sync", "backup", "check", "rfc"),
     "Set it up, and see that it works": ("status", "doctor", "init", "service", "gpu", "eval"),
 }

@@ -4,8 +4,8 @@ from ramble.output import say_revision
 
 @with_flags
 def done(flags: Flags, item: ItemWords) -> None:
-    """Close a live item."""
+    """Close a live item, or several by their ids."""
     from ramble.memory import corrections
 
     with flags.existing_memory() as memory:
-        say_revision(corrections.done(memory, " ".join(item)).revisions[-1])
+        say_revision(corrections.done(memory, *item).revisions[-1])

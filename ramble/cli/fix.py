@@ -18,10 +18,10 @@ _ROUTES = (
 @with_flags
 def fix(
     flags: Flags,
-    utterance: Annotated[str, typer.Argument(metavar="ID", help="From `ramble log`; its first letters will do.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From `ramble log`; the first letters will do.")],
     route: Annotated[str, typer.Argument(help=_ROUTES)],
 ) -> None:
-    """Send an utterance elsewhere, or answer a suggestion. The routers learn from it."""
+    """Send utterances elsewhere, or answer suggestions. The routers learn from it."""
     from ramble.filing import effects
     from ramble.memory import lookup
     from ramble.memory.ledger import ROUTES, LineRoute
@@ -30,14 +30,34 @@ def fix(
         raise UsageError(f"There is no route called {route!r}. Use journal, state or discard.")
     route = route.lower()
     with flags.existing_memory() as memory:
-        if route in _ANSWERS:
-            return say_revision(effects.answer(memory, utterance, route == "yes").revisions[-1])
-        if route in _ON_HELD and lookup.recordings(memory, utterance):
-            return _rule_on_held(flags, memory, lookup.recording(memory, utterance), None, route)
-        ledger, line = lookup.utterance(memory, utterance)
-        if route in _ON_HELD or line.route == LineRoute.HELD:
-            return _rule_on_held(flags, memory, ledger, None if route in _ON_HELD else line, route)
-        say_revision(effects.fix(memory, utterance, LineRoute(route)).revisions[-1])
+        # Every id is looked up before anything is written. Without a line, it means all that a recording has held.
+        held: dict[tuple[str, str], Line | None] = {}
+        filed = []
+        for name in ids:
+            if route in _ON_HELD:
+                whole = lookup.recordings(memory, name)
+                ledger = lookup.recording(memory, name) if whole else lookup.utterance(memory, name)[0]
+                if not ledger.held:
+                    raise RambleError(f"Nothing of {ledger.source} is held, so nothing changed.")
+                held[ledger.path, ""] = None
+                continue
+            ledger, line = lookup.utterance(memory, name)
+            if line.route == LineRoute.HELD and route not in _ANSWERS:
+                held[ledger.path, line.id] = line
+            else:
+                filed.append(line.id)
+
+        if filed:
+            yes = route == "yes"
+            made = (
+                effects.answer(memory, filed, yes)
+                if route in _ANSWERS
+                else effects.fix(memory, filed, LineRoute(route))
+            )
+            for ledger in made:
+                say_revision(ledger.revisions[-1])
+        for (path, _), only in held.items():
+            _rule_on_held(flags, memory, memory.ledger(path), only, route)
 
 
 def _rule_on_held(flags: Flags, memory: "Memory", ledger: "Ledger", only: "Line | None", route: str) -> None:
@@ -45,8 +65,6 @@ def _rule_on_held(flags: Flags, memory: "Memory", ledger: "Ledger", only: "Line 
     from ramble.memory import LineRoute
     from ramble.privacy import held
 
-    if not ledger.held:
-        raise RambleError(f"Nothing of {ledger.source} is held, so nothing changed.")
     if route in ("delete", "discard"):  # A discard's words would be written to the transcript.
         return say_revision(held.delete(memory, ledger, [only] if only else ledger.held).revisions[-1])
     if not (passage := held.passage(memory, ledger)):

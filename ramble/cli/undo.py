@@ -14,8 +14,8 @@ def undo(
     from ramble.memory import corrections
 
     with flags.existing_memory() as memory:
-        ledger = corrections.undo(memory, recording)
-        say(f"Undone: {heading(ledger)}")
-        say_revision(ledger.revisions[-1])
-        if ledger.undone:
-            say(f"It stays unfiled until `ramble redo {ledger.id}`.")
+        for ledger in corrections.undo(memory, recording):
+            say(f"Undone: {heading(ledger)}")
+            say_revision(ledger.revisions[-1])
+            if ledger.undone:
+                say(f"It stays unfiled until `ramble redo {ledger.id}`.")

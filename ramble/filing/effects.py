@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ramble.errors import RambleError
-from ramble.memory import Change, Event, Items, Ledger, Line, LineRoute, Memory, Span, corrections, lookup
+from ramble.memory import Change, Event, Items, Ledger, Line, LineRoute, Memory, Span, corrections
 from ramble.memory.ledger import Suggested
 from route import Correction, Decision, Piece, Route, piece_id, pieces_of
 
@@ -34,23 +34,25 @@ def _events(line: Line, decision: Decision, before: str | None, settled: Collect
     return (*events,)
 
 
-def fix(memory: Memory, utterance_id: str, route: LineRoute) -> Ledger:
+def fix(memory: Memory, wanted: str | Sequence[str], route: LineRoute) -> list[Ledger]:
     """An utterance that is sent to state is split and dated, as if a router had sent it."""
-    return corrections.fix(memory, utterance_id, route, does=_as_tasks if route == LineRoute.STATE else None)
+    return corrections.fix(memory, wanted, route, _as_tasks if route == LineRoute.STATE else None)
 
 
-def answer(memory: Memory, utterance_id: str, yes: bool) -> Ledger:
-    with memory.locked():
-        memory.finish()
-        _, line = lookup.utterance(memory, utterance_id)
+def answer(memory: Memory, wanted: str | Sequence[str], yes: bool) -> list[Ledger]:
+    """Whatever else a sentence did stays, such as a task that it opened beside the news."""
+
+    def answered(ledger: Ledger, line: Line, items: Items) -> Line:
         if not line.suggests or not line.text:
             raise RambleError(f"Nothing was asked about {line.id}, so nothing changed. `ramble state --maybe` asks.")
+        rest = corrections.without(line, line.suggests.item)
         if not yes:
-            return corrections.fix(
-                memory, line.id, line.route if line.repeats else LineRoute.JOURNAL, does=_nothing_new
-            )
-        route = LineRoute.JOURNAL if line.suggests.kind == "close" else LineRoute.STATE
-        return corrections.fix(memory, line.id, route, does=_as_suggested)
+            return rest
+        others = tuple(event for event in rest.events if event.item != line.suggests.item)
+        route = LineRoute.JOURNAL if line.suggests.kind == "close" and not others else LineRoute.STATE
+        return replace(line, route=route, events=others + _as_suggested(ledger, line, items))
+
+    return corrections.rule(memory, wanted, answered)
 
 
 def lessons(memory: Memory) -> list[Correction]:
@@ -79,10 +81,6 @@ def _as_suggested(ledger: Ledger, line: Line, items: Items) -> tuple[Event, ...]
     return tuple(one for one in line.events if one.change is Change.MOVED) or (
         Event(Change.MOVED, item.id, (Span(line.id),), due=moved_to),
     )
-
-
-def _nothing_new(_: Ledger, line: Line, __: Items) -> tuple[Event, ...]:
-    return tuple(event for event in line.events if event.change is Change.MENTIONED)
 
 
 def _as_tasks(ledger: Ledger, line: Line, _: Items) -> tuple[Event, ...]:

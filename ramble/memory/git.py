@@ -21,6 +21,7 @@ from ramble.errors import RambleError
 from ramble.memory import views
 from ramble.memory.fields import make_id
 from ramble.memory.files import Files
+from ramble.memory.journal import MARK
 from ramble.memory.ledger import BLANKED
 from ramble.memory.versions import too_old
 
@@ -246,11 +247,18 @@ class Git:
         """The journal files, transcripts and views in which ramble wrote something that no commit holds."""
         names = self.changed("journal/*.md", "transcripts/*.md")
         committed = self.read([(f"HEAD:{name}", name) for name in names]) if names else []
-        return [
-            name
-            for name, old in zip(names, committed, strict=True)
-            if Counter(_OWN_WRITING.findall(self.on_disk(name))) - Counter(_OWN_WRITING.findall(old))
-        ] + [*(name for name in self.changed(*views.PLACES) if views.is_intact(self.on_disk(name))), *self.lost_views()]
+        before = dict(zip(names, committed, strict=True))
+
+        def gained(name: str, writing: re.Pattern[str]) -> bool:
+            return bool(Counter(writing.findall(self.on_disk(name))) - Counter(writing.findall(before[name])))
+
+        own = {name for name in names if gained(name, _OWN_WRITING)}
+        # A run of corrections adds rows to its entry, with no new heading.
+        days = {f"journal/{name.rpartition('/')[2][:10]}.md" for name in own}
+        return [name for name in names if name in own or (name in days and gained(name, MARK))] + [
+            *(name for name in self.changed(*views.PLACES) if views.is_intact(self.on_disk(name))),
+            *self.lost_views(),
+        ]
 
     def lost_views(self) -> list[str]:
         """The views of the last commit that are not on the disk."""

@@ -1,11 +1,9 @@
-"""The journal: one entry for each revision that has something to tell, made from the ledger alone."""
+"""The journal: an entry for each revision, or run of corrections, that has something to tell."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
-from itertools import pairwise
-from pathlib import PurePosixPath
+from itertools import pairwise, takewhile
 
 from ramble.memory.events import Change
 from ramble.memory.fields import ID
@@ -115,8 +113,7 @@ def _where(line: Line, lines: Mapping[str, Line]) -> str:
     return f"the words at {clock(line.start_s)}" if line.end_s else f"sentence {list(lines).index(line.id) + 1}"
 
 
-def write_entry(ledger: Ledger, revision: Revision, words_of: Callable[[str], str]) -> str:
-    """Empty when the revision has nothing for the journal. `words_of` gives an item's words."""
+def _body(ledger: Ledger, revision: Revision, words_of: Callable[[str], str]) -> str:
     body, last = "", "said"
     for row in rows(revision.with_words(words_of), ledger.before(revision)):
         words = (" " if row.mark == "said" else " · ").join(escape(text) for _, text in row.parts)
@@ -124,12 +121,60 @@ def write_entry(ledger: Ledger, revision: Revision, words_of: Callable[[str], st
         gap = "\n" if "said" in (last, row.mark) else ""
         body += f"{gap}{label}{words} <!-- {row.mark} {' '.join(part_id for part_id, _ in row.parts)} -->\n"
         last = row.mark
+    return body
+
+
+def _going_on(text: str, body: str) -> str:
+    """What to add to an entry that ends this text. Rows of one list have no blank line between them."""
+    in_a_list = body.startswith("\n- ") and text.rstrip("\r\n").rpartition("\n")[2].startswith("- ")
+    return body[1:] if in_a_list else body
+
+
+def write_entry(
+    ledger: Ledger, revision: Revision, words_of: Callable[[str], str], joined: Sequence[Revision] = ()
+) -> str:
+    """Empty when there is nothing for the journal. `words_of` gives an item's words."""
+    body = ""
+    for one in (revision, *joined):
+        body += _going_on(body, _body(ledger, one, words_of))
     if not body:
         return ""
     why = f", {_WHY[revision.action]}" if revision.action in _WHY else ""
     when = f" on {revision.at.date()}" if why and revision.at.date() != ledger.recorded_at.date() else ""
     by = credit(escape(ledger.author))
     return f"## [{ledger.recorded_at:%H:%M}](../{ledger.path}){by}{why}{when} <!-- entry {revision.id} -->\n{body}"
+
+
+def joined(text: str, ledger: Ledger, first: Revision) -> list[Revision]:
+    """The later corrections of its run that this day tells under a revision's heading, having none of their own."""
+    run = [one for one in ledger.revisions if one.run == first.run and one.n > first.n]
+    return list(takewhile(lambda one: not has_entry(text, one.id), run))
+
+
+def has_entry(text: str, entry_id: str) -> bool:
+    return f"<!-- entry {entry_id} -->" in text
+
+
+def with_revisions(text: str, steps: Sequence[tuple[Ledger, Revision]], words_of: Callable[[str], str]) -> str:
+    """A day's text, with whatever it lacks of these at the end. A run's entry grows for as long as it is the last."""
+    for ledger, revision in steps:
+        if has_entry(text, revision.id) or not (body := _body(ledger, revision, words_of)):
+            continue
+        run = {one.id for one in ledger.revisions if one.run == revision.run and one.n < revision.n}
+        begun = [entry for entry in entries(text) if entry.id in run] if run else []
+        if begun and _marks(body) <= _marks(text[begun[-1].start : begun[-1].end]):
+            continue
+        if begun and begun[-1].end == len(text) and text.endswith(("-->\n", "-->\r\n")):
+            text = appended(text, _going_on(text, body))
+        else:
+            day = ledger.recorded_at.date()
+            title = f"# {day:%A} {day.day} {day:%B %Y}\n"
+            text = appended(text or title, f"\n{write_entry(ledger, revision, words_of)}")
+    return text
+
+
+def _marks(text: str) -> set[tuple[str, str]]:
+    return {(match["mark"], one) for match in MARK.finditer(text) for one in match["ids"].split()}
 
 
 def words_told(text: str, entry_id: str) -> Callable[[str], str]:
@@ -139,15 +184,6 @@ def words_told(text: str, entry_id: str) -> Callable[[str], str]:
     told = re.findall(rf"^- (?:{labels}): ([^<]*)<!--\s+\w+\s+({ID})", body, re.MULTILINE)
     words = {item_id: unescape(written) for written, item_id in told}
     return lambda item_id: words.get(item_id, "")
-
-
-def with_entries(path: str, text: str, new: Mapping[str, str]) -> str:
-    """The day's text, with each of the entries (by id) that it lacks at the end."""
-    missing = "".join(f"\n{entry}" for entry_id, entry in new.items() if f"<!-- entry {entry_id} -->" not in text)
-    if not missing:
-        return text
-    day = date.fromisoformat(PurePosixPath(path).stem)
-    return appended(text or f"# {day:%A} {day.day} {day:%B %Y}\n", missing)
 
 
 def entries(text: str) -> list[Entry]:
@@ -179,13 +215,16 @@ def _find(words: str, text: str, start: int, end: int) -> tuple[int, int] | None
 def spans(text: str, entry: Entry, ledger: Ledger) -> Iterator[Span]:
     """The words in an entry that are still as ramble wrote them."""
     told = {revision.id: rows(revision, before) for revision, before in ledger.history()}
-    order = list(told)
-    later = order[order.index(entry.id) + 1 :] if entry.id in told else []
-    withdrawn = {part[0] for other in later for row in told[other] if row.mark == "withdrawn" for part in row.parts}
+    first = next((one for one in ledger.revisions if one.id == entry.id), None)
+    order, own = list(told), list[tuple[Row, set[str]]]()  # Each row, with the ids that were withdrawn after it.
+    for revision in (first, *joined(text, ledger, first)) if first else ():
+        later = order[order.index(revision.id) + 1 :]
+        gone = {part[0] for other in later for row in told[other] if row.mark == "withdrawn" for part in row.parts}
+        own += [(row, gone) for row in told[revision.id]]
 
     body = text[entry.start : entry.end]
     marks = [(match, match["ids"].split()) for match in MARK.finditer(body)]
-    for row in told.get(entry.id, []):
+    for row, withdrawn in own:
         for (above, _), (match, ids) in pairwise(marks):
             if match["mark"] != row.mark or ids[0] != row.parts[0][0]:
                 continue

@@ -192,6 +192,11 @@ class Revision:
     filed: bool = False
 
     @property
+    def run(self) -> str:
+        """The id of the first in its run of corrections, which may share one entry."""
+        return self.facts.get("run", self.id)
+
+    @property
     def own_events(self) -> list[Event]:
         """Those that are new in it. A line that is written again brings its earlier ones along."""
         return [*(event for line in self.lines for event in line.events if event.n == self.n), *self.events]

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import PurePath
 
 from ramble.errors import RambleError
-from ramble.memory.events import Item
+from ramble.memory.events import Item, Status
 from ramble.memory.ledger import Ledger, Line
 from ramble.memory.names import neutral
 from ramble.memory.store import Memory
@@ -45,6 +46,35 @@ def item(live: Sequence[Item], wanted: str, resting: Callable[[], Sequence[Item]
     found = _items(live, wanted) or _items(resting(), wanted)
     _one(wanted, "live item", [f"{one.id} ({one.text})" for one in found], "`ramble state --all` lists them")
     return found[0]
+
+
+def items(live: Sequence[Item], wanted: Sequence[str], resting: Callable[[], Sequence[Item]]) -> list[Item]:
+    """One for each argument if every one is an id, and otherwise the one that they name together."""
+
+    def is_id(word: str, among: Sequence[Item]) -> bool:
+        return len(word) >= SHORTEST_ID and any(one.id.startswith(word.lower()) for one in among)
+
+    resting = cache(resting)
+    if wanted[1:] and all(word.isalnum() for word in wanted):
+        others = [word for word in wanted if not (is_id(word, live) or is_id(word, resting()))]
+        if not others:
+            return list({one.id: one for one in (_by_id([*live, *resting()], word) for word in wanted)}.values())
+        if len(others) < len(wanted) and not _items([*live, *resting()], " ".join(wanted)):
+            _one(others[0], "live item's id", [], "`ramble state --all` lists them")
+    return [item(live, " ".join(wanted), resting)]
+
+
+def item_id(memory: Memory, wanted: str) -> str:
+    """Of any item, open or not, by the start of its id."""
+    start = wanted.strip().lower()
+    known = (one for status in Status if status is not Status.UNKNOWN for one in memory.index.item_ids(status))
+    found = [one for one in known if len(start) >= SHORTEST_ID and one.startswith(start)]
+    _one(wanted, "item's id", found, "`ramble brief` shows the ids")
+    return found[0]
+
+
+def _by_id(items: Sequence[Item], wanted: str) -> Item:
+    return item([one for one in items if one.id.startswith(wanted.lower())], wanted)
 
 
 def _items(items: Sequence[Item], wanted: str) -> list[Item]:

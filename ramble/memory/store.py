@@ -252,12 +252,11 @@ class Memory:
         return in_line
 
     def _tell(self, steps: Sequence[tuple[Ledger, Revision]], items: Items) -> None:
-        days: dict[str, dict[str, str]] = {}
+        days: dict[str, list[tuple[Ledger, Revision]]] = {}
         for ledger, revision in steps:
-            if entry := journal.write_entry(ledger, revision, items.words):
-                days.setdefault(ledger.day, {})[revision.id] = entry
-        for day, entries in days.items():
-            self.files.edit(day, partial(journal.with_entries, day, new=entries))
+            days.setdefault(ledger.day, []).append((ledger, revision))
+        for day, told in days.items():
+            self.files.edit(day, partial(journal.with_revisions, steps=told, words_of=items.words))
 
     def _scrub(self, secret: Secret, ledgers: Sequence[Ledger]) -> list[str]:
         """Returns the files that had the words. Their own transcripts go last, since a second try reads them there."""

@@ -1,137 +1,166 @@
 """What is worth a look, in what order, and the rulings of one sitting. Each is filed at once, and can be undone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from ramble.errors import RambleError
 from ramble.filing import effects
 from ramble.filing.sitting import is_take
-from ramble.memory import Item, Items, Ledger, Line, Memory, corrections
+from ramble.memory import Change, Item, Ledger, Line, Memory, Status, corrections, doings
 from ramble.memory.ledger import OWNER, Action, LineRoute
 from ramble.memory.suggestions import unanswered
 
 UNSURE = 0.7
+DOUBTS_OFFERED = 10
 RESTING_OFFERED = 5
-AGREED = "agreed"
+LEAVE = "leave"
 
 
 @dataclass(eq=False)
-class Decision:
-    ledger: Ledger
-    line: Line
-    question: str = ""  # If it has a suggestion.
-    ruling: str = ""  # AGREED, "yes", "no", or the route that the owner chose in this sitting.
+class Card:
+    """One thing to rule on: a sentence, an item, or a sentence about an item."""
 
+    kind: str  # "suggestion", "change", "decision" or "item".
+    what: str  # By kind: open, close or move; closed, dropped or moved; a route; resting or quiet.
+    ledger: Ledger | None = None
+    line: Line | None = None
+    item: Item | None = None
+    ruling: str = ""  # LEAVE, "yes", "no", a route, "keep", "drop" or "pin".
+    moot: bool = False  # Its item has been closed since the list was made.
 
-@dataclass(eq=False)
-class Stale:
-    item: Item
-    ruling: str = ""  # "keep", "drop" or "pin".
+    @property
+    def waits(self) -> bool:
+        return not (self.ruling or self.moot)
 
 
 @dataclass(frozen=True)
 class _Ruling:
-    on: Decision | Stale
+    on: Card
     before: str
-    path: str
-    revision: str
+    path: str = ""  # Of the transcript that it was written to, if any.
+    revision: str = ""
 
 
-def _urgency(decision: Decision) -> tuple[bool, float]:
-    """Ollama gives no confidence, so its costlier decisions stand in for its unsure ones. A command is certain."""
-    line = decision.line
-    costly = line.route == LineRoute.DISCARD or bool(line.closes)
+def _urgency(line: Line) -> tuple[bool, float]:
+    """Ollama gives no confidence, so its discards stand in for its unsure decisions. A command is certain."""
     assumed = 1.0 if line.by == "command" else UNSURE
     confidence = assumed if line.confidence is None else line.confidence
-    return not (costly or confidence < UNSURE), confidence
+    return not (line.route == LineRoute.DISCARD or confidence < UNSURE), confidence
 
 
-def _whole(take: Ledger) -> Line:
-    """Stands for a take in which no speech was heard, so that it can be played."""
-    return Line(take.id, 0, float(take.fact("seconds") or 0), LineRoute.DISCARD, "whisper", doubtful=True)
+def _as_routed(ledger: Ledger) -> Iterator[tuple[Line, Line]]:
+    """Each utterance as a router left it, and as it stands. A take with no speech is one, so that it can be played."""
+    if is_take(ledger.source) and not ledger.lines:
+        whole = Line(ledger.id, 0, float(ledger.fact("seconds") or 0), LineRoute.DISCARD, "whisper", confidence=0)
+        yield whole, whole
+    routed = {line.id: line for revision in ledger.revisions for line in revision.lines if line.by != OWNER}
+    yield from ((routed[line.id], line) for line in ledger.utterances if line.id in routed)
+
+
+def _decisions(memory: Memory, since: datetime, everything: bool) -> list[Card]:
+    """Those that have been ruled on keep their places among the least certain, so no others move up for them."""
+    found = [(routed, line, ledger) for ledger in memory.ledgers(since) for routed, line in _as_routed(ledger)]
+    found.sort(key=lambda one: _urgency(one[0]))
+    if not everything:
+        plain = (one for one in found if not (one[0].suggests or one[0].closes or one[0].moves))
+        found = [one for one in plain if not _urgency(one[0])[0]][:DOUBTS_OFFERED]
+    return [Card("decision", str(line.route), ledger, line) for _, line, ledger in found if line.by != OWNER]
 
 
 class Audit:
-    def __init__(self, memory: Memory, since: datetime) -> None:
+    """The list is made once, and only gets shorter."""
+
+    def __init__(self, memory: Memory, since: datetime, everything: bool = False) -> None:
         self.memory = memory
         self.since = since
-        found = [Decision(one, line) for one in memory.ledgers(since) for line in one.utterances if line.by != OWNER]
-        found += [Decision(one, _whole(one)) for one in memory.ledgers(since) if is_take(one.source) and not one.lines]
-        asking = [Decision(one.ledger, one.line, one.question) for one in unanswered(memory, memory.state())]
-        asked = {one.line.id for one in asking}
-        self.decisions = asking + sorted((one for one in found if one.line.id not in asked), key=_urgency)
-        self._stale: dict[str, Stale] = {}
+        items = memory.state()
+        cards = [Card("suggestion", one.kind, one.ledger, one.line, one.item) for one in unanswered(memory, items)]
+        cards += [
+            Card("change", one.did, one.ledger, one.line, one.item)
+            for one in doings.since(memory, items, since)
+            if one.event.change is not Change.RESTED and one.line and one.line.by != OWNER
+        ]
+        lines = {card.line.id for card in cards if card.line}
+        cards += [one for one in _decisions(memory, since, everything) if one.line and one.line.id not in lines]
+
+        # One question about an item is enough for a week, answered or not.
+        named = {card.item.id for card in cards if card.item}
+        named |= {line.suggests.item or "" for one in memory.ledgers(since) for line in one.utterances if line.suggests}
+        waiting = [one for one in corrections.awaiting_a_ruling(items, RESTING_OFFERED) if one.id not in named]
+        cards += [Card("item", "resting" if one.status is Status.RESTING else "quiet", item=one) for one in waiting]
+        self.cards = cards
         self._rulings: list[_Ruling] = []
 
     @property
     def rulings(self) -> int:
-        return len(self._rulings)
+        return sum(bool(one.path) for one in self._rulings)
 
-    def stale(self) -> list[Stale]:
-        """As state.md now stands, and those already ruled on, which keep their places."""
-        quiet = {item.id: item for item in corrections.awaiting_a_ruling(self.memory.state(), RESTING_OFFERED)}
-        self._stale = {key: one for key, one in self._stale.items() if one.ruling or key in quiet}
-        self._stale |= {key: Stale(item) for key, item in quiet.items() if key not in self._stale}
-        return list(self._stale.values())
+    @property
+    def left(self) -> int:
+        return sum(card.waits for card in self.cards)
 
-    def closed_by(self, decision: Decision) -> str:
-        """The words of the item that it closed, if any."""
-        return Items(self.memory.index).words(decision.line.closes) if decision.line.closes else ""
+    def rule(self, card: Card, ruling: str) -> None:
+        """LEAVE changes no item, and no earlier ruling."""
+        if card.ruling == ruling or (ruling == LEAVE and not card.waits):
+            return
+        if card.kind in ("change", "item") and card.ruling not in ("", LEAVE):
+            raise RambleError("You have ruled on this one. u takes that back.")
+        made = []
+        if write := self._writer(card, ruling):
+            with self.memory.locked():
+                self.memory.record_edits()
+                before = self.memory.index.clock()
+                write()
+                made = self.memory.index.steps_after(before)
+        self._rulings.append(_Ruling(card, card.ruling, *(made[0][:2] if made else ())))
+        card.ruling = ruling
+        self._mark_moot()
 
-    def agree(self, decision: Decision) -> None:
-        """With all of it, such as the item that it closed."""
-        line = decision.line
-        if not decision.ruling:
-            self._rule(decision, AGREED, lambda: corrections.fix(self.memory, line.id, line.route, confirm=True))
-
-    def route(self, decision: Decision, route: str) -> None:
-        """That route and nothing more: an item that it closed is open again."""
-        self._rule(decision, route, lambda: effects.fix(self.memory, decision.line.id, LineRoute(route)))
-
-    def answer(self, decision: Decision, ruling: str) -> None:
-        self._rule(decision, ruling, lambda: effects.answer(self.memory, decision.line.id, ruling == "yes"))
-
-    def settle(self, stale: Stale, ruling: str) -> None:
-        if stale.ruling not in ("", ruling):
-            raise RambleError(f"You chose {stale.ruling} for this one. Undo takes that back.")
-        actions: dict[str, Callable[[], object]] = {
-            "keep": lambda: corrections.keep(self.memory, stale.item.id),
-            "drop": lambda: corrections.done(self.memory, stale.item.id),
-            "pin": lambda: corrections.pin(self.memory, stale.item.id, True),
-        }
-        self._rule(stale, ruling, actions[ruling])
-
-    def undo(self) -> Decision | Stale:
+    def undo(self) -> Card:
         """Takes back this sitting's last ruling, and never what a watcher has filed meanwhile."""
         if not self._rulings:
             raise RambleError("There is nothing to undo.")
         last = self._rulings[-1]
-        with self.memory.locked():
-            ledger = self.memory.ledger(last.path)
-            undone = ledger.undone_ids
-            standing = [one.id for one in ledger.revisions if one.action != Action.UNDO and one.id not in undone]
-            if standing[-1:] != [last.revision]:
-                self._rulings.pop()
-                raise RambleError("That recording has been changed since, so the ruling stands.")
-            corrections.undo(self.memory, ledger.id)
+        if last.path:
+            with self.memory.locked():
+                ledger = self.memory.ledger(last.path)
+                undone = ledger.undone_ids
+                standing = [one.id for one in ledger.revisions if one.action != Action.UNDO and one.id not in undone]
+                if standing[-1:] != [last.revision]:
+                    self._rulings.pop()
+                    raise RambleError("That recording has been changed since, so the ruling stands.")
+                corrections.undo(self.memory, ledger.id)
         last.on.ruling = self._rulings.pop().before
+        self._mark_moot()
         return last.on
 
-    def _rule(self, on: Decision | Stale, ruling: str, correct: Callable[[], object]) -> None:
-        if on.ruling == ruling:
-            return
-        if isinstance(on, Decision) and not on.ledger.lines:
-            if ruling not in (AGREED, "discard"):
-                raise RambleError(
-                    f"No words were heard. Try `ramble redo {on.ledger.id}`, or type them in `ramble add`."
-                )
-            on.ruling = ruling
-            return
-        with self.memory.locked():
-            self.memory.record_edits()
-            before = self.memory.index.clock()
-            correct()
-            made = self.memory.index.steps_after(before)
-        self._rulings += [_Ruling(on, on.ruling, step.path, step.id) for step in reversed(made)]
-        on.ruling = ruling
+    def _writer(self, card: Card, ruling: str) -> Callable[[], object] | None:
+        memory, item_id = self.memory, card.item.id if card.item else ""
+        if not (card.ledger and card.line):
+            if ruling == LEAVE and card.what == "resting":
+                return None
+            if ruling == "drop":
+                return lambda: corrections.done(memory, item_id)
+            return lambda: (
+                corrections.pin(memory, item_id, True) if ruling == "pin" else corrections.keep(memory, item_id)
+            )
+
+        line_id = card.line.id
+        if not card.ledger.lines:
+            if ruling in (LEAVE, "discard"):
+                return None
+            raise RambleError(f"No words were heard. Try `ramble redo {line_id}`, or type them in `ramble add`.")
+        if ruling == LEAVE or (card.kind, ruling) == ("change", "yes"):
+            return lambda: corrections.rule(memory, line_id, lambda _, line, __: line)
+        if ruling not in ("yes", "no"):
+            return lambda: effects.fix(memory, line_id, LineRoute(ruling))
+        if card.kind == "change":
+            return lambda: corrections.revert(memory, item_id)
+        return lambda: effects.answer(memory, line_id, ruling == "yes")
+
+    def _mark_moot(self) -> None:
+        items = self.memory.state()
+        for card in self.cards:
+            if card.item and card.kind != "change":
+                card.moot = not (card.ruling or items.get(card.item.id).is_open)

@@ -194,7 +194,7 @@ class Filer:
         if not self._last:
             return Reply(warnings=["There is no take to undo."])
         memory = self._pipeline.memory
-        ledger, self._last = undo(memory, self._last), None
+        (ledger,), self._last = undo(memory, self._last), None
         if earlier := ledger.fact("scratches"):
             undo(memory, earlier)
         lines = [f"Undone. `ramble redo {ledger.id}` files it again.", *describe_revision(ledger.revisions[-1])]

@@ -22,6 +22,7 @@ from ramble.privacy import audio_copies, held
 from ramble.review.audit import Audit
 from ramble.review.held_screen import HeldReview
 from ramble.ritual import brief
+from ramble.ritual.page import markdown
 from scripts.voice import write_audio
 from transcribe import Transcript, Utterance
 from transcribe.audio import clip
@@ -74,7 +75,7 @@ def take(owner, tmp_path):
 def test_held_words_are_outside_the_repository_and_only_counted(owner, home):
     shown = command(owner, "add", f"{SECRET} {ASK} Back on the record. {STAMPS}")
     shown += command(owner, "log") + command(owner, "log", "--json") + command(owner, "status")
-    page = "\n".join(brief.page(load(repo=owner.repo)))
+    page = "\n".join(markdown(brief.gather(load(repo=owner.repo))))
     assert "Zebedee" not in in_repository(owner) + shown + page
     assert "2 sentences may be off the record" in page and "2 sentences may be off the record" in shown
     assert held_words(owner) == [SECRET, ASK] and owner.live() == [STAMPS]
@@ -274,7 +275,7 @@ def test_audio_expires_with_only_takes_but_an_unheard_one_waits_for_a_review(own
 
 def test_a_take_with_no_speech_is_offered_for_hearing_and_can_be_filed_again(owner, take):
     silent = take(0)
-    (row,) = Audit(owner.memory, NOON).decisions
+    (row,) = Audit(owner.memory, NOON).cards
     assert (row.ledger.id, row.line.end_s) == (silent.id, 1)
     with owner.pipeline() as pipeline:
         (task,) = work_for(pipeline, [silent.id], None, False, False)

@@ -198,9 +198,9 @@ def test_yes_does_it_and_undo_asks_again(box, asked, which, live):
 
 def test_no_changes_nothing_but_is_not_asked_again_and_teaches(box, asked):
     audit = Audit(box.memory, draft.now())
-    assert {one.line.id for one in audit.decisions} == set(asked)
-    for one in audit.decisions:
-        audit.answer(one, "no")
+    assert {one.line.id for one in audit.cards} == set(asked)
+    for one in audit.cards:
+        audit.rule(one, "no")
     assert box.live() == ["Call the vet!"] and box.json("state", "--maybe") == []
     taught = {(one.text, one.item, one.closes) for one in effects.lessons(box.memory)}
     assert {("The vet was fine.", "Call the vet!", False), ("The gate squeaks.", None, None)} <= taught

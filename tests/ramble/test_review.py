@@ -1,4 +1,6 @@
 import asyncio
+import json
+import re
 import subprocess
 import sys
 import wave
@@ -11,6 +13,7 @@ from typer.testing import CliRunner
 
 from ramble.cli import build
 from ramble.memory import corrections
+from ramble.memory.ledger import Suggested
 from ramble.privacy import audio_copies
 from ramble.review import player
 from ramble.review.app import Review
@@ -40,13 +43,15 @@ def quiet(owner):
 
 
 def review(owner, *steps):
-    """Each step is a key or something that happens meanwhile. Returns the screen as it is left."""
+    """Each step is a key or something that happens meanwhile. Returns the screen as it is left, or "" if it ended."""
 
     async def sit():
         app = Review(Audit(owner.memory, ago(7)))
         async with app.run_test(size=(100, 20)) as pilot:
             for step in steps:
                 step() if callable(step) else await pilot.press(step)
+            if app._exit:
+                return ""
             await app.workers.wait_for_complete()
             await pilot.pause()
             return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
@@ -68,43 +73,79 @@ def keep_audio(ledger):
         file.writeframes(pcm(samples))
 
 
-def test_doubts_and_discards_of_the_week_come_first_and_rulings_never_again(owner, memo, quiet):
+def listed(owner, days=7, everything=False):
+    return [(one.what, (one.line or one.item).text) for one in Audit(owner.memory, ago(days), everything).cards]
+
+
+@pytest.fixture
+def week(owner, quiet):
+    """One card of each kind but "decision"."""
+    gate, cello, _ = (item.id for item in owner.memory.state().live)
+    talk = file_memo(owner.memory, ago(3), ("The talk is on Tuesday.", {"route": "state"})).utterances[0].id
+    file_memo(owner.memory, ago(2), ("The gate is mended.", {"closes": gate}))
+    file_memo(owner.memory, ago(1), ("Not Tuesday.", {"suggests": Suggested("move", talk), "repeats": talk}))
+    file_memo(owner.memory, ago(1), ("I saw a cello.", {"suggests": Suggested("close", cello)}))
+
+
+def test_doubts_and_discards_are_listed_but_not_what_is_sure_or_ruled_on(owner, memo):
     by_ollama = {"by": "ollama:qwen", "confidence": None}
-    said = [("Commanded.", {"by": "command", "confidence": None}), ("By qwen.", by_ollama), "Ruled on."]
+    said = [
+        ("Commanded.", {"by": "command", "confidence": None}),
+        ("By qwen.", by_ollama),
+        ("Ruled.", {"confidence": 0}),
+    ]
     ledger = file_memo(owner.memory, ago(2), *said, ("Dropped by qwen.", by_ollama | {"route": "discard"}))
     corrections.fix(owner.memory, ledger.utterances[2].id, "state")
-    order = [one.line.text for one in Audit(owner.memory, ago(7)).decisions]
-    assert order == [UNSURE, "Dropped by qwen.", DISCARD, "By qwen.", SURE, "Commanded."]
-    assert quiet[0] in [one.line.text for one in Audit(owner.memory, ago(41)).decisions]
+    doubts = [UNSURE, "Dropped by qwen.", DISCARD]
+    assert [text for _, text in listed(owner)] == doubts
+    assert [text for _, text in listed(owner, everything=True)] == [*doubts, "By qwen.", SURE, "Commanded."]
+    assert listed(owner, days=0) == []
 
 
-def test_one_key_reroutes_or_agrees_and_moves_on(owner, memo):
-    screen = review(owner, "s", "j", "enter")
-    assert rulings(owner) == {UNSURE: "state", DISCARD: "journal", SURE: "journal"}
+def test_a_talkative_week_is_ten_doubts_and_then_nothing(owner):
+    file_memo(owner.memory, ago(1), *((f"Um {n}.", {"route": "discard", "confidence": n / 100}) for n in range(60)))
+    assert [text for _, text in listed(owner)] == [f"Um {n}." for n in range(10)]
+    corrections.fix(owner.memory, [card.line.id for card in Audit(owner.memory, ago(7)).cards], "discard")
+    assert listed(owner) == []
+
+
+def test_one_key_reroutes_or_agrees_counts_down_and_the_last_ends_it(owner, memo):
+    screen = review(owner, "s")
+    assert "1 left of 2" in screen and "→ state" in screen
+    assert review(owner, "j") == ""
+    assert rulings(owner) == {UNSURE: "state", DISCARD: "journal"}
     assert owner.live() == [UNSURE] and DISCARD in owner.journal()
-    assert all(shown in screen for shown in ("→ state", "→ journal", "agreed", "That was the last"))
     assert owner.git("status", "--porcelain") == ""
 
 
-def test_agreeing_keeps_an_item_closed_and_rerouting_reopens_it(owner, quiet):
-    gate, cello, _ = owner.memory.state().live
-    said = [("The gate is mended.", {"closes": gate.id}), ("I saw a cello.", {"closes": cello.id})]
-    file_memo(owner.memory, ago(1), *said)
-    assert "It closed (j reopens): Fix the gate." in review(owner)
-    review(owner, "enter", "j")
-    assert sorted(owner.live()) == quiet[1:]
+def test_enter_changes_no_item_and_finishes_the_list(owner, memo, week):
+    def items():
+        return [(item.id, item.text, item.due) for item in owner.memory.state().live]
+
+    before, journal = items(), owner.journal()
+    assert {what for what, _ in listed(owner)} == {"move", "close", "closed", "journal", "discard", "quiet"}
+    assert review(owner, *["enter"] * 7) == ""
+    assert (items(), owner.journal(), listed(owner)) == (before, journal, [])
+
+
+def test_yes_and_no_answer_suggestions_and_take_back_a_close(owner, quiet, week):
+    assert "Was it right to close: Fix the gate." in review(owner, "y", "y")
+    assert "reopened" in review(owner, "n")
+    assert sorted(owner.live()) == [quiet[0], quiet[2], "The talk is on Tuesday. Not Tuesday."]
+
+
+def test_an_item_that_is_closed_meanwhile_is_not_asked_about(owner, quiet):
+    assert review(owner, lambda: corrections.done(owner.memory, "cello"), "k", "k") == ""
 
 
 def test_undo_goes_back_through_the_sitting_and_spares_what_was_filed_meanwhile(owner, memo, quiet):
     def meanwhile():
         file_memo(owner.memory, NOW, "Filed by the watcher.")
 
-    screen = review(owner, "s", "d", "tab", "x", "k", "p", meanwhile, *"uuuuuu")
-    assert "There is nothing to undo." in screen and "→" not in screen
-    assert (
-        rulings(owner) == {}
-        and sorted(item.text for item in corrections.awaiting_a_ruling(owner.memory.state(), 5)) == quiet
-    )
+    before = listed(owner)
+    screen = review(owner, "s", "d", "x", "p", meanwhile, *"uuuuu")
+    assert "There is nothing to undo." in screen and "5 left of 5" in screen and "→" not in screen
+    assert rulings(owner) == {} and sorted(listed(owner)) == sorted(before)
     assert ("journal", "Filed by the watcher.") in owner.utterances()
 
 
@@ -114,21 +155,18 @@ def test_undo_leaves_a_later_correction_from_elsewhere_alone(owner, memo):
     assert rulings(owner) == {UNSURE: "state", SURE: "discard"}
 
 
-def test_after_the_decisions_quiet_items_are_kept_dropped_or_pinned(owner, quiet):
-    file_memo(owner.memory, ago(1), SURE)
-    screen = review(owner, "x", "enter", "d", "k", "x", "p", "x")
-    assert [(item.text, item.pinned) for item in owner.memory.state().live] == [(quiet[0], False), (quiet[2], True)]
-    assert (
-        corrections.awaiting_a_ruling(owner.memory.state(), 5) == [] and "Closed: Learn the cello." in owner.journal()
-    )
-    assert all(shown in screen for shown in ("kept", "dropped", "pinned", "You chose pin"))
+def test_quiet_items_are_kept_dropped_or_pinned_in_one_entry_and_one_file(owner, quiet):
+    assert review(owner, "d", "x", "p", "x") == ""
+    assert [(item.text, item.pinned) for item in owner.memory.state().live] == [(quiet[1], True)]
+    assert owner.journal().count("\n## ") == len(list(owner.memory.ledgers())) == 2
+    assert listed(owner) == [] and owner.journal().count("- Closed: ") == 2
 
 
 def test_words_that_look_like_markup_are_shown_as_they_are(owner):
     text = "[bold]no[/] [/x] [@click=app.quit]:smile: \\[a"
     file_memo(owner.memory, ago(40), (text, {"route": "state"}))
-    file_memo(owner.memory, ago(1), text)
-    assert review(owner).count(text) == review(owner, "tab").count(text) == 2
+    file_memo(owner.memory, ago(1), (text, {"confidence": 0.5}))
+    assert review(owner).count(text) == review(owner, "down").count(text) == 3
 
 
 def test_a_ruling_that_cannot_be_made_says_why_and_stays_put(owner):
@@ -150,7 +188,7 @@ def test_hearing_plays_just_that_utterance(owner, memo, monkeypatch):
 
 
 def test_typed_words_have_no_audio(owner):
-    file_memo(owner.memory, ago(1), SURE, kind="text")
+    file_memo(owner.memory, ago(1), (SURE, {"confidence": 0.5}), kind="text")
     assert "This was typed" in review(owner, "space")
 
 
@@ -177,6 +215,12 @@ def test_the_real_command_plays_through_a_sound_server_and_says_when_there_is_no
     assert owner.live() == [UNSURE]
 
 
-def test_without_a_terminal_or_anything_to_review_it_says_so(owner, memo):
-    assert "needs a terminal" in str(CliRunner().invoke(build(), ["review"], env=owner.env).exception)
-    assert "Nothing to review" in CliRunner().invoke(build(), ["review", f"--since={NOW.date()}"], env=owner.env).stdout
+def test_without_a_terminal_it_lists_the_cards_with_commands_that_work(owner, quiet, week):
+    def run(*arguments):
+        return CliRunner().invoke(build(), arguments, env=owner.env, catch_exceptions=False).stdout
+
+    assert re.search(r"Closed +Fix the gate.\n +from: The gate is mended.\n +`ramble revert \w+`", run("review"))
+    for card in map(json.loads, run("review", "--json").splitlines()):
+        run(*card["commands"][-1].split()[1:])
+    assert quiet[0] in owner.live()
+    assert listed(owner) == []

@@ -130,7 +130,7 @@ class Story:
         before = open_items(clone)
         closes = self.random.choice([None, *(item.id for item in clone.memory.state().live)])
         clone.file(f"undone {number}", f"Aside {number}.", f"Errand {number}!", closes=closes)
-        assert corrections.undo(clone.memory).undone and open_items(clone) == before
+        assert corrections.undo(clone.memory)[0].undone and open_items(clone) == before
 
     def assert_holds(self, clone) -> None:
         """Of what this clone knows: each task is open once or was closed, and forgotten words are in no file."""

@@ -119,7 +119,7 @@ def _to_journal(memory: Memory, text: str, ledgers: Sequence[Ledger]) -> Iterato
             if revision in ledger.pending:
                 line = _in_file(memory, ledger.path, revision.id)
                 yield Finding("links", ledger.path, line, "filing was cut short. The next run finishes it.", False)
-            elif revision.id not in entries and any(one not in gone for _, one in told):
+            elif revision.run == revision.id and revision.id not in entries and any(one not in gone for _, one in told):
                 message = f"{ledger.day} has no entry {revision.id}. Restore it with git, or use `ramble forget`."
                 yield Finding("links", ledger.path, _in_file(memory, ledger.path, revision.id), message)
             else:

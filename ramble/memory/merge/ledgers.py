@@ -1,7 +1,7 @@
 """Transcripts and days in a tree: as blocks for merging, and the few edits that a merge makes to them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ramble.memory import journal, transcript
@@ -30,32 +30,46 @@ def append(tree: Tree, ledger: Ledger) -> Ledger:
     revision = ledger.revisions[-1]
     text = tree.text(ledger.path) or transcript.write_head(ledger)
     tree.write(ledger.path, appended(text, transcript.write_revision(revision) + transcript.write_mark(revision)))
-    retell(tree, ledger, revision, None)
+    _tell(tree, ledger, revision)
     return ledger
 
 
-def retell(tree: Tree, ledger: Ledger, revision: Revision, told_in: Ledger | None) -> None:
-    """Makes a revision's entry, so far as it was told in another version, fit the revisions that now precede it."""
+def retell(tree: Tree, ledger: Ledger, told_in: Ledger, news: Sequence[Revision]) -> None:
+    """Makes the entries of another version's new revisions fit the revisions that now precede them."""
+    told_with_another: list[Revision] = []
+    for revision in told_in.revisions:
+        if revision in told_with_another:
+            continue
+        day = tree.text(ledger.day) or ""
+        joined = journal.joined(day, told_in, revision) if journal.has_entry(day, revision.id) else []
+        told_with_another += joined
+        if not any(one in news for one in (revision, *joined)):
+            continue
+        words = journal.words_told(day, revision.id)
+        if told := journal.write_entry(told_in, revision, words, joined):
+            entry = journal.write_entry(ledger, revision, words, joined)
+            tree.write(ledger.day, day.replace(f"\n{told}", entry and f"\n{entry}") or None)
+        else:
+            _tell(tree, ledger, revision)
+
+
+def _tell(tree: Tree, ledger: Ledger, revision: Revision) -> None:
     day = tree.text(ledger.day) or ""
-    words = journal.words_told(day, revision.id)
-    entry = journal.write_entry(ledger, revision, words)
-    if told_in and (told := journal.write_entry(told_in, revision, words)):
-        tree.write(ledger.day, day.replace(f"\n{told}", entry and f"\n{entry}") or None)
-    elif entry:
-        tree.write(ledger.day, journal.with_entries(ledger.day, day, {revision.id: entry}))
+    if (told := journal.with_revisions(day, [(ledger, revision)], journal.words_told(day, revision.id))) != day:
+        tree.write(ledger.day, told)
 
 
 def drop(tree: Tree, ledger: Ledger) -> tuple[list[str], str]:
     """Removes a duplicate and its entries. Returns its lines edited by hand, which stay, and its owner's notes."""
-    day = blocks(ledger.day, tree.text(ledger.day) or "")
+    text = tree.text(ledger.day) or ""
+    day = blocks(ledger.day, text)
     edited = []
     for revision in ledger.revisions:
         rest = day.get(revision.id, "")
         if ledger.path not in rest:
             continue
-        for line in filter(
-            str.strip, lines_of(journal.write_entry(ledger, revision, journal.words_told(rest, revision.id)))
-        ):
+        words, joined = journal.words_told(rest, revision.id), journal.joined(text, ledger, revision)
+        for line in filter(str.strip, lines_of(journal.write_entry(ledger, revision, words, joined))):
             rest = re.sub(r"\s+".join(map(re.escape, line.split())), "", rest, count=1)  # It may have been wrapped.
         own = [line for line in lines_of(rest) if not (journal.ENTRY.match(line) or BLANKED in line)]
         edited += [_unmarked(line) for line in own if journal.MARK.search(line)]

@@ -117,8 +117,7 @@ class Recording:
         if not ledger or ledger.waiting:
             return
         for version in [] if self.twice else self._versions:
-            for revision in version.news:
-                ledgers.retell(merged, ledger, revision, version.ledger)
+            ledgers.retell(merged, ledger, version.ledger, version.news)
 
         lines = [line for line in self._verdict.lines.values() if self._needs_saying(line, ledger)]
         lines = [line if line.id in ledger.lines else self._only_its_id(line) for line in lines]
