@@ -15,6 +15,7 @@ from ramble.memory import corrections, scaffold
 from ramble.memory.check import check
 from ramble.memory.forget import forget
 from ramble.ritual import brief
+from ramble.ritual.page import markdown
 
 OWN, IDEA, TASK = "Remind me to buy stamps.", "The parser is too slow.", "Remind me to profile the parser."
 NAME = "Claude (a *bot*)"
@@ -37,7 +38,7 @@ def both(owner, ramble):
 
 def test_the_name_is_shown_with_the_words_and_only_with_those(both, ramble):
     ramble("close", "--note", "The parser is half done.", "--by", NAME)
-    page = brief.page(load(repo=both.repo))
+    page = markdown(brief.gather(load(repo=both.repo)))
     for shown in (page, ramble("state").splitlines(), (both.repo / "state.md").read_text().splitlines()):
         rows = [row.replace("\\", "") for row in shown if re.search("parser|stamps", row)]
         assert len(rows) > 1 and [f"(added by {NAME})" in row for row in rows] == ["parser" in row for row in rows]
