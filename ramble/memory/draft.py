@@ -7,7 +7,7 @@ from datetime import datetime
 from ramble.memory.events import Change, Event, Item, Status
 from ramble.memory.fields import make_id
 from ramble.memory.items import Items
-from ramble.memory.ledger import Action, Ledger, Line, LineRoute, Revision
+from ramble.memory.ledger import Action, Gathered, Ledger, Line, LineRoute, Revision
 
 
 def now() -> datetime:
@@ -31,6 +31,7 @@ class Draft:
         *,
         facts: Mapping[str, str] | None = None,
         warnings: Sequence[str] = (),
+        topics: Sequence[Gathered] = (),
         rest: bool = False,
     ) -> Ledger:
         """Adds a revision of these lines, with their events, and these others. `rest` then applies the ceiling."""
@@ -39,7 +40,16 @@ class Draft:
         # Two clones that file a recording alike give it the same entry.
         seed = (ledger.id, action, *((line.id, str(line.route)) for line in lines), at if ledger.revisions else "")
         revision = Revision(
-            make_id(*seed), action, at, n, self._machine, (*lines,), (), {**(facts or {})}, (*warnings,)
+            make_id(*seed),
+            action,
+            at,
+            n,
+            self._machine,
+            (*lines,),
+            (),
+            {**(facts or {})},
+            (*warnings,),
+            topics=(*topics,),
         )
 
         def add(some: Iterable[Event]) -> Ledger:

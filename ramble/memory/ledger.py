@@ -39,6 +39,7 @@ class Action(_Word):
     CLOSE = auto()
     SYNC = auto()
     EDITS = auto()  # Records what was done to state.md by hand.
+    ROLLUP = auto()
     MIGRATE = auto()  # Records the list as format 1 left it.
 
 
@@ -53,6 +54,7 @@ class LineRoute(_Word):
     HELD = auto()  # Perhaps off the record. Its words are outside the repository.
     WITHDRAWN = auto()  # Undone, or replaced by a later hearing.
     FORGOTTEN = auto()
+    TITLE = auto()  # Of a topic. It is no utterance, and stands only in its rollup.
 
 
 KEPT = (LineRoute.JOURNAL, LineRoute.STATE)
@@ -176,6 +178,14 @@ class Line:
         return [event.item for event in self.events if event.change is change]
 
 
+class Gathered(NamedTuple):
+    """What a rollup did to a topic."""
+
+    topic: str
+    title: str | None = None  # The id of a line, if it gave the topic one.
+    utterances: tuple[str, ...] = ()  # Those that it added, the most telling first.
+
+
 @dataclass(frozen=True)
 class Revision:
     """One filing or correction. It is written before it is applied, and marked `filed` after."""
@@ -190,6 +200,7 @@ class Revision:
     facts: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     filed: bool = False
+    topics: tuple[Gathered, ...] = ()
 
     @property
     def run(self) -> str:

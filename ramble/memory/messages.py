@@ -19,6 +19,7 @@ _VERBS = {
     Action.KEEP: "Keep an item at",
     Action.CLOSE: "Close the day at",
     Action.EDITS: "Record hand edits at",
+    Action.ROLLUP: "Roll up at",
     Action.MIGRATE: "Move to today's format at",
 }
 

@@ -13,6 +13,7 @@ from ramble.memory.fields import ID, read_due, read_fields, read_time, write_due
 from ramble.memory.files import lines_of, plain_lines
 from ramble.memory.ledger import (
     Action,
+    Gathered,
     Ledger,
     Line,
     LineRoute,
@@ -28,7 +29,8 @@ HEADING = re.compile(rf"## (?P<action>\w+) `(?P<id>{ID})`(?P<fields>.*)")
 FILED = re.compile(rf"<!-- filed ({ID}) -->")
 ROW = re.compile(rf"\s*[-*+] +`(?P<id>{ID})` +(?P<what>\S+) +(?P<kind>\w+)(?P<fields>[^|]*?)(?: *\| ?(?P<words>.*))?")
 ASIDE = re.compile(r"\s*[-*+] +(?P<kind>heard|warning) *\| ?(?P<words>.*)")
-_OUR_ROW = re.compile(rf"\s*[-*+] +(?:`{ID}`|(?:heard|warning)\s*\|)")
+_TOPIC = re.compile(rf"[-*+] +topic +`(?P<id>{ID})`(?P<fields>.*)")
+_OUR_ROW = re.compile(rf"\s*[-*+] +(?:(?:topic\s+)?`{ID}`|topic\s*$|(?:heard|warning)\s*\|)")
 _REST_OF_ROW = re.compile(r"(?!\s*(?:[-*+] |#+ |<!--|>))\s*\S")  # Whatever starts no block of its own.
 _FACT = re.compile(r"\w+:(?:\s*$| [\"'])")
 _REST_OF_FACT = re.compile(r"[ \t]+\S")
@@ -65,6 +67,7 @@ def write_revision(revision: Revision) -> str:
     rows = [f"- warning | {escape(warning)}" for warning in revision.warnings]
     rows += [_write_line(line, revision.n) for line in revision.lines]
     rows += [_write_event(event, revision.n) for event in revision.events]
+    rows += map(_write_topic, revision.topics)
     fields = {"at": revision.at, "n": revision.n, "on": revision.machine or None, **revision.facts}
     heading = f"## {revision.action} `{revision.id}`{write_fields(fields)}"
     return f"\n{heading}\n" + ("\n" + "\n".join(rows) + "\n" if rows else "")
@@ -97,6 +100,10 @@ def _write_event(event: Event, n: int, utterance: str = "") -> str:
     }
     typed = event.text if event.change in _TYPED and not event.spans else ""
     return f"- `{event.item}` item {event.change}{write_fields(fields)}{_words(typed)}"
+
+
+def _write_topic(row: Gathered) -> str:
+    return f"- topic `{row.topic}`{write_fields({'title': row.title, 'said': ','.join(row.utterances) or None})}"
 
 
 def _write_span(span: Span) -> str:
@@ -142,7 +149,7 @@ def read(path: str, text: str) -> Ledger:
         try:
             if heading := HEADING.fullmatch(row):
                 blocks.append(_Block(heading, heading["id"] in marks))
-            elif ASIDE.fullmatch(row) or re.match(rf"[-*+] +`{ID}`", row):
+            elif ASIDE.fullmatch(row) or _TOPIC.fullmatch(row) or re.match(rf"[-*+] +`{ID}`", row):
                 blocks[-1].add(row, indent=len(raw) - len(raw.lstrip()))
         except (IndexError, KeyError, ValueError) as error:
             raise DamagedTranscript(path, number, "this line cannot be read") from error
@@ -181,6 +188,7 @@ class _Block:
         self._indent = 0  # Of the last line. An event that is indented further belongs to it.
         self._events: list[Event] = []
         self._warnings: list[str] = []
+        self._topics: list[Gathered] = []
         self._old_fields: list[dict[str, str]] = []
         self._old_changes: list[format_1.OldChange] = []
 
@@ -191,6 +199,10 @@ class _Block:
             else:
                 self._warnings.append(unescape(aside["words"]))
             return
+        if topic := _TOPIC.fullmatch(row):
+            fields = read_fields(topic["fields"])
+            said = re.findall(ID, fields.get("said", ""))
+            return self._topics.append(Gathered(topic["id"], fields.get("title"), (*said,)))
         if not (match := ROW.fullmatch(row)):
             raise ValueError(row)
         fields, words = read_fields(match["fields"]), unescape(match["words"] or "")
@@ -214,6 +226,7 @@ class _Block:
 
     def revision(self, before: Mapping[str, Line]) -> Revision:
         revision = replace(self._bare, lines=(*self._lines,), events=(*self._events,), warnings=(*self._warnings,))
+        revision = replace(revision, topics=(*self._topics,))
         return (
             format_1.with_events(revision, self._old_fields, self._old_changes, before) if self._format_1 else revision
         )

@@ -61,7 +61,7 @@ QUERIES = {
 NONSENSE = ("xqzvjk", "zxqv wplrt", "asdfghjkl", "flibbertigibbet snorkwaffle", "blorptastic frumble", "xyzzy plugh")
 
 
-def make_repository(memory: Memory, utterances: int, recordings: int) -> int:
+def make_repository(memory: Memory, utterances: int, recordings: int, days: int = DAYS) -> int:
     """Returns the number of distinct sentences."""
     memos = [json.loads(row) for path in sorted(MEMOS.glob("*.jsonl")) for row in path.read_text().splitlines()]
     pool = sorted({(one["text"], one["label"]) for memo in memos for one in memo["sentences"]})
@@ -74,7 +74,7 @@ def make_repository(memory: Memory, utterances: int, recordings: int) -> int:
         with memory.writing() as draft:
             for number in range(first, min(first + 1000, recordings)):
                 part = said[number * utterances // recordings : (number + 1) * utterances // recordings]
-                draft_memo(draft, start + timedelta(days=number * DAYS // recordings, hours=number % 10), part)
+                draft_memo(draft, start + timedelta(days=number * days // recordings, hours=number % 10), part)
     return len(pool) + len(NEEDLES)
 
 
