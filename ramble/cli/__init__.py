@@ -19,7 +19,7 @@ from ramble.process import owner_only
 # As `--help` lists them. Each name is a module here, with a function or a Typer of the same name.
 GROUPS = {
     "Say something": ("add", "run", "watch", "transcribe", "talk"),
-    "See what there is to do": ("brief", "state", "done", "pin"),
+    "See what there is to do": ("brief", "agenda", "state", "done", "pin"),
     "Look back": ("search", "ask", "log"),
     "Put something right": ("review", "fix", "revert", "undo", "redo", "forget"),
     "Keep it safe": ("close", "sync", "backup", "check", "rfc"),
