@@ -18,19 +18,20 @@ REST_S = 0.25  # A file written in place gives thousands of events; scans stay t
 
 
 class Wakeups:
-    def __init__(self, inbox: Path, every_s: float) -> None:
-        self._inbox = inbox.absolute()
+    """A change in the folder `also` counts like one in the inbox."""
+
+    def __init__(self, inbox: Path, every_s: float, also: Path | None = None) -> None:
         self._every_s = every_s
         self._woke_at = -math.inf
         self._changed = threading.Event()
-        self._identity: tuple[int, int] | None = None
-        self._observer: BaseObserver | None = None
+        self._folders = [_Watched(folder.absolute(), self._changed) for folder in (inbox, also) if folder]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        for folder in self._folders:
+            folder.stop()
 
     def wait(self, timeout_s: float) -> bool:
         """True as soon as a scan is due, false after `timeout_s`."""
@@ -38,7 +39,8 @@ class Wakeups:
         while True:
             now = time.monotonic()
             timer_s = self._woke_at + self._every_s - now
-            self._follow(retry=timer_s <= 0)
+            for folder in self._folders:
+                folder.follow(retry=timer_s <= 0)
             changed = self._changed.is_set()
             due_s = min(timer_s, self._woke_at + REST_S - now) if changed else timer_s
             if due_s <= 0:
@@ -53,13 +55,20 @@ class Wakeups:
             else:
                 self._changed.wait(pause_s)
 
-    def _follow(self, *, retry: bool) -> None:
-        """Watches whichever folder has the inbox's name now."""
-        identity = folder_identity(self._inbox)
+
+class _Watched:
+    def __init__(self, folder: Path, changed: threading.Event) -> None:
+        self._folder, self._changed = folder, changed
+        self._identity: tuple[int, int] | None = None
+        self._observer: BaseObserver | None = None
+
+    def follow(self, *, retry: bool) -> None:
+        """Watches whichever folder has the name now."""
+        identity = folder_identity(self._folder)
         # A folder made again may get its old inode back, so also check that watchdog's threads still run.
         deaf = not all(emitter.is_alive() for emitter in self._observer.emitters) if self._observer else retry
         if identity != self._identity or deaf:
-            self._stop()
+            self.stop()
             self._identity = identity
             self._observer = self._start() if identity else None
             self._changed.set()
@@ -68,11 +77,11 @@ class Wakeups:
         from watchdog import events
         from watchdog.observers import Observer
 
-        inbox, changed = self._inbox.resolve(), self._changed
+        folder, changed = self._folder.resolve(), self._changed
 
         class Handler(events.FileSystemEventHandler):
             def on_any_event(self, event: "FileSystemEvent") -> None:
-                name = os.path.relpath(os.fsdecode(event.dest_path or event.src_path), inbox)
+                name = os.path.relpath(os.fsdecode(event.dest_path or event.src_path), folder)
                 if not any(map(passed_over, Path(name).parts)):
                     changed.set()
 
@@ -81,13 +90,13 @@ class Wakeups:
         kinds += [events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent]
         observer = Observer()
         try:
-            observer.schedule(Handler(), str(inbox), recursive=True, event_filter=kinds)
+            observer.schedule(Handler(), str(folder), recursive=True, event_filter=kinds)
             observer.start()
         except OSError:  # No watches to spare. The timer is left, and tries again.
             return None
         return observer
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         if self._observer:
             self._observer.stop()
             self._observer.join()

@@ -1,9 +1,11 @@
 """Settings: flags, then variables, then the user's config.toml, then the repository's ramble.toml, then defaults."""
 
+import contextlib
 import os
 import re
 import tomllib
 from dataclasses import fields
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -21,6 +23,7 @@ from route import Phrases
 # A repository may come from another machine, so it cannot name a command, a server or a path.
 TRAVELLING = ("state_ceiling", "keep_discards", "language", "phrases", "timezone", "home_timezone")
 FROM_SERVICE = "ramble service install"
+RESTIC_REPOSITORY = ("RESTIC_REPOSITORY", "RESTIC_REPOSITORY_FILE")
 
 
 def _lower(value: Any) -> Any:
@@ -50,6 +53,15 @@ def _language_code(value: str) -> str:
     return value
 
 
+def _hours(value: str) -> tuple[time, time]:
+    """From when, and until when."""
+    with contextlib.suppress(ValueError):
+        ends = ("0-0" if value == "none" else value).replace("\N{EN DASH}", "-").split("-")
+        start, end = (time(*map(int, one.split(":", 1))) for one in ends)  # type: ignore[arg-type]
+        return start, end
+    raise ValueError("use none, or two times such as 23:00-08:00")
+
+
 FullPath = Annotated[Path, BeforeValidator(_full_path)]
 Language = Annotated[str, BeforeValidator(_lower), AfterValidator(_language_code)]
 Zone = Annotated[str, AfterValidator(zone.checked)]
@@ -60,6 +72,7 @@ class Settings(BaseModel):
 
     repo: FullPath = Path("~/ramble")
     inbox: FullPath | None = None
+    outbox: FullPath | None = None
     whisper: str | None = None
     language: Annotated[tuple[Language, ...], BeforeValidator(_language_codes)] = ()
     device: Annotated[Literal["auto", "cuda", "cpu"], BeforeValidator(_lower)] = "auto"
@@ -83,6 +96,9 @@ class Settings(BaseModel):
     archive: FullPath | None = None
     keep_audio_days: float | None = Field(None, ge=0)
     notify_command: str | None = None
+    quiet_hours: Annotated[str, BeforeValidator(_lower), AfterValidator(lambda one: _hours(one) and one)] = (
+        "23:00-08:00"
+    )
 
     microphone: str | None = None
     talk_to_inbox: bool = False
@@ -93,7 +109,15 @@ class Settings(BaseModel):
     backup_password_file: FullPath | None = None
 
     def memory(self) -> Memory:
-        return Memory(self.repo, self.state_ceiling, self.keep_discards)
+        return Memory(self.repo, self.state_ceiling, self.keep_discards, self.outbox)
+
+    def is_quiet_at(self, now: time) -> bool:
+        start, end = _hours(self.quiet_hours)
+        return start <= now < end if start <= end else not end <= now < start
+
+    @property
+    def backs_up(self) -> bool:
+        return bool(self.backup_repository or any(map(os.environ.get, RESTIC_REPOSITORY)))
 
     @property
     def policy(self) -> Policy:
@@ -123,11 +147,24 @@ def load_with_origins(**flags: Any) -> tuple[Settings, dict[str, str]]:
     own = {key: value for origin, layer in layers.items() for key, value in _checked(layer, origin).items()}
 
     repo = _enclosing(Settings(**own).repo)
-    layers = {FROM_SERVICE: _service_inbox(repo, in_file), str(repo / SETTINGS): _travelling(repo)} | layers
+    layers = {FROM_SERVICE: _service_folders(repo, in_file), str(repo / SETTINGS): _travelling(repo)} | layers
     values = {key: value for layer in layers.values() for key, value in layer.items()}
     settings = Settings.model_validate(values | {"repo": repo})
     zone.live_in(settings.timezone, settings.home_timezone)
     return settings, {key: origin for origin, layer in layers.items() for key in layer}
+
+
+def salvage() -> Settings:
+    """The user's settings less any that are wrong, for telling them that something is."""
+    given: dict[str, Any] = {}
+    with contextlib.suppress(RambleError, OSError):
+        given = _read(config_path())
+    given |= {key: value for key in Settings.model_fields if (value := os.environ.get(variable(key)))}
+    sound: dict[str, Any] = {}
+    for key, value in given.items():
+        with contextlib.suppress(UsageError):
+            sound |= _checked({key: value}, key)
+    return Settings(**sound)
 
 
 def _enclosing(folder: Path) -> Path:
@@ -140,13 +177,13 @@ def _enclosing(folder: Path) -> Path:
     return folder
 
 
-def _service_inbox(repo: Path, in_file: dict[str, Any]) -> dict[str, Any]:
-    """The inbox from which the installed watcher files into this repository, if it was given one."""
+def _service_folders(repo: Path, in_file: dict[str, Any]) -> dict[str, Any]:
+    """The inbox and outbox that the installed watcher was given, if it files into this repository."""
     given = unit_variables("ramble-watch.service")
-    if not (inbox := given.get(variable("inbox"))):
+    if not (folders := {key: value for key in ("inbox", "outbox") if (value := given.get(variable(key)))}):
         return {}
     its_repo = _full_path(given.get(variable("repo")) or Settings(**in_file).repo)
-    return {"inbox": inbox} if _enclosing(its_repo).resolve() == repo.resolve() else {}
+    return folders if _enclosing(its_repo).resolve() == repo.resolve() else {}
 
 
 def _travelling(repo: Path) -> dict[str, Any]:

@@ -15,10 +15,10 @@ def backup(
     ] = False,
 ) -> None:
     """Make an encrypted copy of the repository and the audio, with restic."""
-    from ramble.ritual.backup import LAST_BACKUP, back_up, is_configured
+    from ramble.ritual.backup import LAST_BACKUP, back_up
 
     settings = flags.settings()
     worked_before = settings.memory().files.recall(LAST_BACKUP).get("good_at")  # Then silence would hide a fault.
-    if is_configured(settings) or worked_before or not if_configured:
+    if settings.backs_up or worked_before or not if_configured:
         with flags.existing_memory() as memory:
             say(back_up(settings, memory, drop_older=drop_older))

@@ -8,7 +8,7 @@ import typer
 from ramble.cli.options import Flags, with_flags
 from ramble.errors import RambleError, UsageError
 from ramble.health import service as units
-from ramble.output import say
+from ramble.output import say, warn
 
 service = typer.Typer(help="Run ramble in the background, as systemd user units.", no_args_is_help=True)
 
@@ -21,7 +21,6 @@ def install(
 ) -> None:
     """Install and start the watcher and the nightly batch, with the flags and variables given now."""
     from ramble.config import FROM_SERVICE, config_path, load_with_origins
-    from ramble.ritual.backup import is_configured
 
     if sys.platform != "linux":
         raise UsageError("The units need systemd, and so Linux. Here, make `ramble watch` a login item instead.")
@@ -29,8 +28,8 @@ def install(
     if not settings.inbox and not talk:
         raise UsageError("The watcher needs an inbox. Give --inbox DIR, or set inbox in config.toml.")
     names = units.TALK_UNITS if talk else units.INBOX_UNITS
-    kept = {"inbox": str(settings.inbox)} if origins.get("inbox") == FROM_SERVICE else {}
-    for path in units.write_units(names, flags.given | kept, is_configured(settings)):
+    kept = {key: str(getattr(settings, key)) for key, origin in origins.items() if origin == FROM_SERVICE}
+    for path in units.write_units(names, flags.given | kept, settings.backs_up):
         say(f"Wrote {path}")
     if failure := units.start_units(names):
         raise RambleError(
@@ -55,3 +54,16 @@ def uninstall(flags: Flags) -> None:
         say("No units were installed.")
     if failure:
         raise RambleError(f"A unit that was running may go on until you log out: {failure}")
+
+
+@service.command(hidden=True)
+def failed() -> None:
+    """Tell the owner that the watcher died. systemd runs this."""
+    from ramble.config import load, salvage
+    from ramble.health.heartbeat import Heartbeat
+
+    try:
+        settings = load()
+    except (RambleError, OSError):  # Which may be why it died.
+        settings = salvage()
+    Heartbeat(warn).watcher_failed(settings, "died")

@@ -8,6 +8,7 @@ from ramble.output import say, warn
 def watch(flags: Flags) -> None:
     """File recordings as they arrive in the inbox, until stopped."""
     from ramble.filing.watch import watch as keep_watch
+    from ramble.health.heartbeat import Heartbeat
 
     with contextlib.suppress(KeyboardInterrupt):
-        keep_watch(flags.settings, say, warn)
+        keep_watch(flags.settings, say, warn, Heartbeat(warn))

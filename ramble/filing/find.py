@@ -10,7 +10,7 @@ from typing import Any
 from capture import CaptureError, Found, Recording, extends, identify, scan, settle
 from ramble.filing.reservations import Reservations
 from ramble.filing.work import Arrival, Continuation, Work, new_work
-from ramble.memory import Memory
+from ramble.memory import Memory, views
 from ramble.memory.index import Summary
 from ramble.memory.names import note_key, shown
 from ramble.privacy import audio_copies
@@ -148,7 +148,7 @@ class Finder:
 
     def _is_news(self, found: Found, look: Findings) -> bool:
         outcome, detail = self._outcome(found)
-        if found.path in self._in_hand:
+        if found.path in self._in_hand or (self._memory.outbox and self._memory.outbox.holds(found.path)):
             return False
         if outcome == KNOWN and self._memory.index.find(detail):
             look.known += 1
@@ -168,8 +168,10 @@ class Finder:
                 look.failures.append((str(found.path), str(error)))
             self._note(found, REFUSED, str(error))
             return None
-        if recording is None:
+        # A view that has strayed here, such as the list of another machine's outbox, is ramble's own writing.
+        if recording is None or (not found.named and views.seal_of(recording.text or "")):
             self._note(found, IGNORED)
+            return None
         return recording
 
     def _original(self, recording: Recording, in_hand: Sequence[Recording]) -> str | None:

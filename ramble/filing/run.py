@@ -121,6 +121,8 @@ class Run:
             if not self._dry_run:
                 self.finder.save()
                 self.record.save(scanned=bool(self._paths), failure=failure)
+                if self._paths and self._resources.settings.outbox:
+                    self.record.send_receipts(self.finder.survey(self._resources.settings.inbox)[1])
 
     def _keep_what_was_heard(self) -> None:
         self._resources.transcriber.release()

@@ -1,15 +1,20 @@
-"""The record that each run leaves for `status`, and the owner's notification command."""
+"""The record that each run leaves for `status` and the receipts, and the owner's notification command."""
 
 import shlex
 import subprocess
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from pathlib import PurePath
 
+from ramble.config import Settings
 from ramble.filing.report import Report
 from ramble.filing.resources import Resources
 from ramble.text import count, one_line
 from transcribe.stopwatch import Stopwatch
 
 LAST_RUN = "last-run"
+ATTENTION = "ramble needs attention"
+RUN_FAILED = "Filing fails. `ramble status` says why."
 _NOTIFY_TIMEOUT_S = 10
 
 
@@ -48,19 +53,37 @@ class RunRecord:
         resources.memory.files.remember(LAST_RUN, record)
 
         if report.recordings:
-            self._notify("ramble filed", report.summary())
+            notify(resources.settings, "ramble filed", report.summary(), resources.warn)
         if news:
-            more = f" And {count(len(news) - 1, 'more problem')}." if news[1:] else ""
-            self._notify("ramble needs attention", f"Problem: {news[0]}{more}")
+            notify(resources.settings, ATTENTION, f"Problem: {first_of(news)}", resources.warn)
 
-    def _notify(self, title: str, body: str) -> None:
-        """No shell sees the text, and it quotes nothing that was said."""
-        if not (command := self._resources.settings.notify_command):
-            return
-        try:
-            arguments = [*shlex.split(command), title, one_line(body)]
+    def send_receipts(self, failed: Mapping[str, str]) -> None:
+        """Of what was not filed, in the words that the heartbeat would use."""
+        memory = self._resources.memory
+        if memory.outbox:
+            memory.outbox.report("files", [not_filed(PurePath(path).name, cause) for path, cause in failed.items()])
+            memory.outbox.report("run", [RUN_FAILED] if memory.files.recall(LAST_RUN).get("failure") else [])
+
+
+def not_filed(name: str, cause: str) -> str:
+    """The decoder says "it has no audio track", but the scan only "is empty"."""
+    clause = cause if cause.startswith(("it ", "its ")) else f"it {cause}"
+    return f"{name} was not filed: {clause.rstrip('.')}."
+
+
+def first_of(problems: Sequence[str]) -> str:
+    return problems[0] + (f" And {count(len(problems) - 1, 'more problem')}." if problems[1:] else "")
+
+
+def notify(settings: Settings, title: str, body: str, warn: Callable[[str], None]) -> bool:
+    """False if it failed. No shell sees the text, and it quotes nothing that was said."""
+    try:
+        if settings.notify_command:
+            arguments = [*shlex.split(settings.notify_command), title, one_line(body)]
             subprocess.run(
                 arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_NOTIFY_TIMEOUT_S, check=True
             )
-        except (OSError, ValueError, subprocess.SubprocessError) as error:
-            self._resources.warn(f"notify_command failed: {error}")
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        warn(f"notify_command failed: {error}")
+        return False
+    return True

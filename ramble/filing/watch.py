@@ -1,13 +1,14 @@
 """The watcher: an event or a timer wakes the same scan that `run` makes."""
 
 import contextlib
+import math
 import os
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import psutil
 
@@ -25,23 +26,34 @@ from ramble.memory.place import Gone
 WATCHER = "watcher"
 WatcherState = Literal["running", "stuck", "died", "stopped"]
 TICK_S = 5.0
+AT_WORK_S = 300  # A run that has moved within this long is still getting through the inbox.
 STUCK_S = 900  # Longer than any one step may take, a cold load of the language model included.
 
 
-def watch(load_settings: Callable[[], Settings], say: Callable[[str], None], warn: Callable[[str], None]) -> None:
+class Heart(Protocol):
+    """What looks for trouble while the watcher is idle, and tells the owner of it."""
+
+    def tick(self, settings: Settings) -> None: ...
+
+    def watcher_failed(self, settings: Settings, how: str) -> None: ...
+
+
+def watch(
+    load_settings: Callable[[], Settings], say: Callable[[str], None], warn: Callable[[str], None], heart: Heart
+) -> None:
     """Runs until interrupted, and starts afresh whenever the settings change."""
     while True:
-        settings = _wait_for_repository(load_settings, warn)
+        settings = _wait_for_repository(load_settings, warn, heart)
         if not settings.inbox:
             raise UsageError(f"There is no inbox to watch. Set one with --inbox or in {config_path()}.")
-        with Wakeups(settings.inbox, settings.scan_seconds) as wakeups:
-            watcher = _Watcher(wakeups, say, warn)
+        with Wakeups(settings.inbox, settings.scan_seconds, also=settings.outbox) as wakeups:
+            watcher = _Watcher(settings, wakeups, heart, say, warn)
             with Pipeline(settings, watcher.warn) as pipeline, watcher.on_duty(pipeline.memory, settings.inbox):
                 say(f"Watching {settings.inbox}, and filing into {settings.repo}.")
                 watcher.serve(pipeline, load_settings)
 
 
-def _wait_for_repository(load_settings: Callable[[], Settings], warn: Callable[[str], None]) -> Settings:
+def _wait_for_repository(load_settings: Callable[[], Settings], warn: Callable[[str], None], heart: Heart) -> Settings:
     """Returns once it is back, or the settings name another."""
     said = None
     while True:
@@ -53,6 +65,7 @@ def _wait_for_repository(load_settings: Callable[[], Settings], warn: Callable[[
             if said != settings.repo:
                 warn(f"{error} The watcher waits.")
             said = settings.repo
+        heart.tick(settings)
         _tell_systemd("READY=1")
         _tell_systemd("WATCHDOG=1")
         time.sleep(1)
@@ -67,6 +80,10 @@ def _record(memory: Memory) -> dict[str, Any]:
 def watched_inbox(memory: Memory) -> Path | None:
     """The inbox of the watcher that is at work here, or was when it died."""
     return Path(inbox) if (inbox := _record(memory).get("inbox")) else None
+
+
+def is_at_work(memory: Memory) -> bool:
+    return bool(_record(memory).get("at_work"))
 
 
 def watcher_state(memory: Memory) -> WatcherState:
@@ -84,9 +101,17 @@ def watcher_state(memory: Memory) -> WatcherState:
 
 
 class _Watcher(Observer):
-    def __init__(self, wakeups: Wakeups, say: Callable[[str], None], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        wakeups: Wakeups,
+        heart: Heart,
+        say: Callable[[str], None],
+        warn: Callable[[str], None],
+    ) -> None:
         self._wakeups, self._say, self._warn = wakeups, say, warn
-        self._alive_at = time.monotonic()
+        self._settings, self._heart = settings, heart
+        self._alive_at, self._worked_at = time.monotonic(), -math.inf
         self._said_last_scan: set[str] = set()
         self._said: set[str] = set()
 
@@ -105,6 +130,7 @@ class _Watcher(Observer):
                 except (RambleError, ModelError, OSError) as error:
                     self.warn(f"{error} The watcher goes on, and tries again.")
             pipeline.rest()
+            self._heart.tick(settings)
 
     def warn(self, message: str) -> None:
         """A trouble that lasts is said when it starts, not at every scan."""
@@ -113,7 +139,7 @@ class _Watcher(Observer):
         self._said.add(message)
 
     def progress(self, report: Report, partly_s: float, partly_size: float) -> None:
-        self._alive_at = time.monotonic()
+        self._alive_at = self._worked_at = time.monotonic()
 
     def filed(self, filed: Filed) -> None:
         """Counts only, because this output ends up in the system's log."""
@@ -150,12 +176,15 @@ class _Watcher(Observer):
         while not stop.wait(15):
             if time.monotonic() - self._alive_at < STUCK_S:
                 _tell_systemd("WATCHDOG=1")
+            else:
+                self._heart.watcher_failed(self._settings, "is stuck")
             self._sign(memory, inbox)
 
     def _sign(self, memory: Memory, inbox: Path) -> None:
         stuck = time.monotonic() - self._alive_at >= STUCK_S
         places = {"repo": str(memory.root.resolve()), "inbox": str(inbox)}
         record = {"pid": os.getpid(), "started": psutil.Process().create_time(), "stuck": stuck, **places}
+        record["at_work"] = time.monotonic() - self._worked_at < AT_WORK_S
         if memory.files.recall(WATCHER) != record:
             memory.files.remember(WATCHER, record)
 

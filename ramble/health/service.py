@@ -11,12 +11,13 @@ from ramble import zone
 from ramble.errors import UsageError
 from ramble.process import COMMAND, unit_folder, unit_quoted
 
-INBOX_UNITS = ("ramble-watch.service", "ramble-nightly.timer", "ramble-nightly.service")
+INBOX_UNITS = ("ramble-watch.service", "ramble-nightly.timer", "ramble-nightly.service", "ramble-failed.service")
 TALK_UNITS = ("ramble-talk.service",)
 
 _STARTED_BY_TIMER = "ramble-nightly.service"
+_STARTED_BY_OTHERS = (_STARTED_BY_TIMER, "ramble-failed.service")
 _PLACEHOLDER = "%h/.local/bin/ramble"  # Where pipx and uv put it, so the units also work copied by hand.
-_PATH_SETTINGS = ("repo", "inbox", "archive", "backup_password_file")
+_PATH_SETTINGS = ("repo", "inbox", "outbox", "archive", "backup_password_file")
 # What says where programs, models and data are. No passwords or tokens: `systemctl show` prints a unit's variables.
 _INHERITED = (
     *("PATH", "LD_LIBRARY_PATH", "TZ", "OLLAMA_HOST", "CUDA_VISIBLE_DEVICES"),
@@ -87,7 +88,7 @@ def _write_backup_variables(backs_up: bool) -> str:
 
 def start_units(names: Sequence[str]) -> str | None:
     """Enables them, and restarts any that run with older settings. Returns why that failed, if it did."""
-    units = [name for name in names if name != _STARTED_BY_TIMER]
+    units = [name for name in names if name not in _STARTED_BY_OTHERS]
     return _systemctl("daemon-reload") or _systemctl("enable", *units) or _systemctl("restart", *units)
 
 

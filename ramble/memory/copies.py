@@ -69,8 +69,8 @@ def take_in(draft: Draft, saved: str, others: Sequence[str], versions: Versions)
 
     text = by_hand.with_lost_ids(saved, items)
     file = StateFile(text)
-    origin, first_written = _origin(file, items, versions)
-    _record(draft, file, origin)
+    origin, first_written = origin_of(file, items, versions)
+    record(draft, file, origin)
     if first_written and file.stamp != versions.latest.stamp and versions.latest.stamp:
         text = merge(first_written.text, versions.latest.text, text, items)[0]
     return _with_copies(draft, text, others, versions)
@@ -96,8 +96,8 @@ def merge(base: str, ours: str, theirs: str, items: Items) -> tuple[str, list[st
 def _with_copies(draft: Draft, text: str, others: Sequence[str], versions: Versions) -> str:
     for other in filter(str.strip, others):
         file = StateFile(by_hand.with_lost_ids(other, draft.items))
-        origin, first_written = _origin(file, draft.items, versions, need_text=True)
-        _record(draft, file, origin, by_hand.other_wordings(file, origin, draft.items))
+        origin, first_written = origin_of(file, draft.items, versions, need_text=True)
+        record(draft, file, origin, by_hand.other_wordings(file, origin, draft.items))
         text = merge(first_written.text if first_written else "", text, file.text, draft.items)[0]
     regrouped = list(by_hand.regrouped(StateFile(text), draft.items))
     for event in (event for event, moved in regrouped if not moved):
@@ -118,7 +118,7 @@ def look_over(draft: Draft, text: str) -> None:
             draft.items.adopt(Event(Change.OPENED, row.id, text=row.text, due=row.due))
 
 
-def _origin(
+def origin_of(
     file: StateFile, items: Items, versions: Versions, need_text: bool = False
 ) -> tuple[Origin | None, StateFile | None]:
     """The version that a copy came from; and that version's text, if the copy is not of the current one."""
@@ -135,7 +135,7 @@ def _origin(
     return Origin(known.unticked, ticked, file.stamp.last_ending), first_written
 
 
-def _record(draft: Draft, file: StateFile, origin: Origin | None, also: Iterable[Event] = ()) -> None:
+def record(draft: Draft, file: StateFile, origin: Origin | None, also: Iterable[Event] = ()) -> None:
     if events := [*by_hand.changes(file, origin, draft.items, now()), *also]:
         draft.revise(new_note(Action.EDITS), Action.EDITS, events=events)
 

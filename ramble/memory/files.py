@@ -161,7 +161,7 @@ class Files:
 
     def overwrite(self, name: str, text: str, only_if: str | None = None) -> bool:
         """False if it is left, because it does not hold `only_if`."""
-        target, temporary = (self.root / name).resolve(), self._temporary()
+        target, temporary = (self.root / name).resolve(), self._temporary(name)
         try:
             temporary.write_bytes(text.encode(errors="surrogateescape"))
             flush(temporary)
@@ -192,7 +192,7 @@ class Files:
         (self.root / name).unlink(missing_ok=True)
         self.changes = None
 
-    def _temporary(self) -> Path:
+    def _temporary(self, name: str) -> Path:
         return self.own("tmp") / uuid.uuid4().hex
 
     def own(self, subfolder: str = "") -> Path:
@@ -217,7 +217,7 @@ class Files:
         if not (self.root / "ramble.toml").exists():
             return
         with contextlib.suppress(OSError):
-            temporary = self._temporary()
+            temporary = self._temporary(name)
             temporary.write_text(json.dumps(record))
             temporary.replace(self.own() / f"{name}.json")
 

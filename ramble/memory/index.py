@@ -227,6 +227,15 @@ class Index:
     def clock(self) -> int:
         return next((step.n for step in self._steps("1", most=1)), 0)
 
+    def last_with(self, actions: Sequence[str], most: int) -> list[str]:
+        """The transcripts of the last so many revisions with these actions, the latest first."""
+        steps = [step for action in actions for step in self._steps("action = ?", action, most=most)]
+        return list(dict.fromkeys(step.path for step in sorted(steps, key=lambda step: -step.n)))[:most]
+
+    def changed_between(self, start: float, end: float) -> bool:
+        """Whether any revision was made between these times."""
+        return bool(self._cache.rows("SELECT 1 FROM revisions WHERE at > ? AND at < ? LIMIT 1", [start, end]))
+
     def last_filing(self) -> str | None:
         steps = [
             step for action in (Action.FILED, Action.CONTINUED) for step in self._steps("action = ?", action, most=1)

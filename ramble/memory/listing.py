@@ -168,9 +168,9 @@ def _markdown(item: Item) -> str:
     return f"{words} *{credit(as_text(item.author)).strip()}*" if item.author else words
 
 
-def _row(item: Item, newline: str) -> str:
+def row_for(item: Item, newline: str, *, always_with_id: bool = False) -> str:
     source = f"- [ ] {_markdown(item)}{newline}"
-    known_by_words = item.since is None and item.id in StateFile(source).tasks
+    known_by_words = not always_with_id and item.since is None and item.id in StateFile(source).tasks
     return _dated(source if known_by_words else with_id(source, item.id), item.due)
 
 
@@ -187,7 +187,7 @@ def _above_the_anchor(file: StateFile, items: Sequence[Item], item_of: ItemOf) -
     for item in sorted(items, key=lambda one: one.age, reverse=True):
         while (row := above.get(anchor)) and item_of(row.id).since and item_of(row.id).age > item.age:
             anchor = row.start
-        lines.insert(anchor, _row(item, newline))
+        lines.insert(anchor, row_for(item, newline))
     return file.bom + "".join(lines)
 
 
@@ -195,7 +195,10 @@ def _under_their_heading(file: StateFile, items: Sequence[Item]) -> str:
     """After the rows there. If the owner has no such heading, it is added at the end."""
     file, name = StateFile(without_stamp(file.text)), items[0].group or ""
     newline = newline_of(file.text)
-    lines, rows = _ended(file.lines, newline), [_row(item, newline) for item in sorted(items, key=lambda one: one.age)]
+    lines, rows = (
+        _ended(file.lines, newline),
+        [row_for(item, newline) for item in sorted(items, key=lambda one: one.age)],
+    )
     heading = next((one for one in file.headings if group_key(one.text) == group_key(name)), None)
     if heading is None:
         lines += [newline, f"## {escape(name[0].upper() + name[1:])}{newline}", newline, *rows]

@@ -22,6 +22,7 @@ from ramble.memory.jj import Jujutsu, is_colocated
 from ramble.memory.ledger import Action, Ledger, Revision
 from ramble.memory.merge import landing
 from ramble.memory.messages import commit_message
+from ramble.memory.outbox import Outbox, has_news
 from ramble.memory.scrub import Secret
 from ramble.memory.state import STATE, StateFile
 
@@ -44,18 +45,20 @@ class _Saved:
     on_disk: str
     copies: list[str]  # The names of its conflict copies.
     text: str  # With whatever they, and later versions than this, hold.
+    lists: dict[str, str]  # The outbox's list and its conflict copies, by name.
 
 
 class Memory:
     renderer: Renderer = staticmethod(lambda index, changed: None)
 
-    def __init__(self, root: Path, ceiling: int = 40, keep_discards: bool = True) -> None:
+    def __init__(self, root: Path, ceiling: int = 40, keep_discards: bool = True, outbox: Path | None = None) -> None:
         self.root = root
         self.ceiling = ceiling
         self.keep_discards = keep_discards
         self.files = Files(root)
         self._git, self._jj = Git(self.files), Jujutsu(self.files)
         self.index = Index(self.files, self._git)  # As of the last time the lock was held, or it was refreshed.
+        self.outbox = Outbox(outbox, self.files, self.index) if outbox else None
         self.commit_failure: str | None = None  # What a failed commit was to hold is on disk, and goes into the next.
 
     @property
@@ -138,6 +141,7 @@ class Memory:
         """With the lock held: makes sure that there is a repository in today's format, with every revision applied.
 
         state.md is put right if it is an old or damaged copy. One that has only been edited is left to its editor.
+        What was done in the outbox is stored, and the outbox made fresh.
         """
         self.require_writable()
         if not self.exists:
@@ -155,8 +159,10 @@ class Memory:
             in_line
         )
         renewed = [scaffold.SETTINGS] * upgraded + [boot_file.NAME] * boot_file.renew(self.files)
-        if renewed or saved.copies or not whole or self.index.having("pending"):
+        if renewed or saved.copies or not whole or has_news(saved.lists) or self.index.having("pending"):
             self._store(draft, saved, also=renewed)
+        elif self.outbox:
+            self.outbox.send(in_line, draft.items, saved.lists)
 
     def render_views(self, *, afresh: bool = False) -> list[str]:
         """With the lock held and the index fresh. Returns the files that changed, for the caller to commit."""
@@ -206,8 +212,9 @@ class Memory:
         for ledger in self._pending():
             draft.pending_items |= {event.item for revision in ledger.pending for event in revision.own_events}
         on_disk, names = self.files.read(STATE), copies.conflict_copies(self.root)
-        text = copies.take_in(draft, on_disk, [self.files.read(name) for name in names], copies.Versions(self._git))
-        return draft, _Saved(on_disk, names, text)
+        versions = copies.Versions(self._git)
+        text = copies.take_in(draft, on_disk, [self.files.read(name) for name in names], versions)
+        return draft, _Saved(on_disk, names, text, self.outbox.take_in(draft, versions) if self.outbox else {})
 
     def _pending(self) -> list[Ledger]:
         return [self.ledger(summary.path) for summary in self.index.having("pending")]
@@ -249,6 +256,8 @@ class Memory:
             # Until it is routed, a transcript holds words that may turn out to be discards.
             paths = [ledger.path for ledger in ledgers if self.keep_discards or not ledger.waiting]
             self.commit([*paths, *also, *([STATE] if text != saved.on_disk else [])], *commit_message(ledgers))
+        if self.outbox:
+            self.outbox.send(text, items, saved.lists)
         return in_line
 
     def _tell(self, steps: Sequence[tuple[Ledger, Revision]], items: Items) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 
 from ramble.memory.fields import ID, make_id
-from ramble.memory.files import Files, lines_of, plain_lines, split_bom
+from ramble.memory.files import Files, plain_lines, split_bom
 
 # Where the repository has views. Each line of them that holds spoken words must name the utterance's id in a comment,
 # which is how `forget` finds it in old commits and in edited copies.
@@ -20,15 +20,16 @@ PLACES = ("MAP*.md", "topics/*.md")
 # Every view that should exist, by name: its text without the seal, or None if it cannot have changed.
 Views = Mapping[str, str | None]
 
-_NOTICE = "ramble writes this view from your transcripts. Edits made here are set aside. seal="
+_NOTICE = "ramble writes this view from your transcripts. Edits made here are set aside."
 _SEAL = re.compile(rf"^(?:<!-- ramble .*seal=|X-RAMBLE-VIEW:)({ID})\b.*\n?", re.MULTILINE)
+_LINE = re.compile(r"BEGIN:VEVENT.*?END:VEVENT\s*|[^\n]+\n?|\n", re.DOTALL)
 
 
-def sealed(body: str) -> str:
+def sealed(body: str, notice: str = _NOTICE) -> str:
     checksum = _checksum(body)
     if body.startswith("BEGIN:VCALENDAR"):
         return body.replace("\n", f"\nX-RAMBLE-VIEW:{checksum}\r\n", 1)
-    return f"<!-- {_NOTICE}{checksum} -->\n{body}"
+    return f"<!-- {notice} seal={checksum} -->\n{body}"
 
 
 def seal_of(text: str) -> str | None:
@@ -66,7 +67,7 @@ def write(files: Files, views: Views, places: Iterable[str] = ()) -> list[str]:
         if seal_of(old) == (None if body is None else _checksum(body)):
             continue  # Nothing new is to be shown, or the file is the owner's own.
         if old.strip() and not is_intact(old):
-            changed.append(_set_aside(files, name, old))
+            changed.append(set_aside(files, name, old))
             files.remove(name)
         files.remove(name) if body is None else files.write(name, sealed(body))
         changed.append(name)
@@ -74,8 +75,8 @@ def write(files: Files, views: Views, places: Iterable[str] = ()) -> list[str]:
 
 
 def without_lines(text: str, unwanted: Callable[[str], bool]) -> str:
-    """A view that was intact stays so."""
-    kept = "".join(line for line in lines_of(text) if not unwanted(line))
+    """A view that was intact stays so. An event of a calendar counts as one line."""
+    kept = "".join(line for line in _LINE.findall(text) if not unwanted(line))
     return sealed(body_of(kept)) if kept != text and is_intact(text) else kept
 
 
@@ -91,10 +92,12 @@ def forget(files: Files, places: Iterable[str], ids: Collection[str]) -> list[st
 
 def _checksum(body: str) -> str:
     """Blind to what editors and git change unasked: line endings, and space at the end."""
-    return make_id("\n".join(line.rstrip() for line in plain_lines(body)).strip())
+    lines = plain_lines(body.encode(errors="replace").decode())  # An editor may have saved it in another encoding.
+    return make_id("\n".join(line.rstrip() for line in lines).strip())
 
 
-def _set_aside(files: Files, name: str, text: str) -> str:
+def set_aside(files: Files, name: str, text: str) -> str:
+    """Keeps what the owner made of a view under a free name, which it returns."""
     path, body = PurePosixPath(name), body_of(text)
     names = (str(path.with_stem(f"{path.stem}.edited{n if n > 1 else ''}")) for n in itertools.count(1))
     aside = next(one for one in names if files.read_anyhow(one) in ("", body))

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ramble.config import Settings, config_path
+from ramble.config import RESTIC_REPOSITORY, Settings, config_path
 from ramble.errors import RambleError, UsageError
 from ramble.memory import Memory
 from ramble.memory.fields import make_id
@@ -20,14 +20,9 @@ from ramble.text import count, one_line
 
 LAST_BACKUP = "last-backup"
 LOCKED_S = 600  # The longest that a connection which has died may hold up filing.
-_REPOSITORY = ("RESTIC_REPOSITORY", "RESTIC_REPOSITORY_FILE")
 _PASSWORD = ("RESTIC_PASSWORD", "RESTIC_PASSWORD_FILE", "RESTIC_PASSWORD_COMMAND")
 _NO_REPOSITORY, _INCOMPLETE = 10, 3  # restic's exit statuses. Before 0.17, the first was 1 like any failure.
 _NOT_FOUND = ("no such file or directory", "does not exist")
-
-
-def is_configured(settings: Settings) -> bool:
-    return bool(settings.backup_repository or any(map(os.environ.get, _REPOSITORY)))
 
 
 def may_hold(settings: Settings, memory: Memory, filed_at: datetime) -> bool:
@@ -35,12 +30,12 @@ def may_hold(settings: Settings, memory: Memory, filed_at: datetime) -> bool:
     record = memory.files.recall(LAST_BACKUP)
     if tried_at := record.get("tried_at"):
         return datetime.fromisoformat(tried_at) >= filed_at
-    return bool(record) or is_configured(settings)
+    return bool(record) or settings.backs_up
 
 
 def back_up(settings: Settings, memory: Memory, *, drop_older: bool = False) -> str:
     """Takes a snapshot, and says what went into it."""
-    if not is_configured(settings):
+    if not settings.backs_up:
         raise UsageError(f"No backup is set up. Set backup_repository and backup_password_file in {config_path()}.")
     with recorded(memory.files, LAST_BACKUP) as record:
         restic = _Restic(settings)
@@ -116,7 +111,7 @@ class _Restic:
         """ramble's settings replace restic's variables. None goes on the command line, where others could read it."""
         self._env = dict(os.environ)
         for names, name, value in (
-            (_REPOSITORY, "RESTIC_REPOSITORY", settings.backup_repository),
+            (RESTIC_REPOSITORY, "RESTIC_REPOSITORY", settings.backup_repository),
             (_PASSWORD, "RESTIC_PASSWORD_FILE", settings.backup_password_file),
         ):
             if value:
@@ -124,7 +119,7 @@ class _Restic:
                 self._env[name] = os.path.expanduser(value)  # noqa: PTH111 (It may be a URL.)
         if not any(map(self._env.get, _PASSWORD)):
             raise UsageError("The backup has no password. Put one in a file, and name it as backup_password_file.")
-        self.place = make_id(*map(self._env.get, _REPOSITORY))  # A hash, since a URL may hold a password.
+        self.place = make_id(*map(self._env.get, RESTIC_REPOSITORY))  # A hash, since a URL may hold a password.
 
     def create_if_absent(self, expected: bool) -> bool:
         """Only when restic finds nothing there: never for a wrong password, or a server that does not answer."""

@@ -4,7 +4,7 @@ import shlex
 
 from ramble.config import Settings
 from ramble.filing.find import Finder
-from ramble.memory import Memory
+from ramble.memory import Change, Memory
 from ramble.memory.forget import Forgotten
 from ramble.memory.purge import remains
 from ramble.ritual import backup
@@ -27,6 +27,8 @@ def what_remains(settings: Settings, memory: Memory, forgotten: Forgotten, wante
     found += [f"{name} in git. Once you no longer need it, drop it and forget again." for name in in_git.elsewhere]
     if backup.may_hold(settings, memory, ledger.revisions[0].at):
         found.append("Backups made until now. `ramble backup --drop-older` makes a new one and deletes them.")
+    if settings.outbox and any(event.change is Change.FORGOTTEN for some in ledger.events.values() for event in some):
+        found.append("The phone's copy of the outbox, until it next syncs, and any calendar that imported agenda.ics.")
     originals = Finder(memory).originals(one.digest for one in ledger.fingerprints)
     found += [f"The original, {path}. Delete it there and on the device that made it." for path in originals]
     if not originals and ledger.source != "typed" and ledger.kind != "note":

@@ -56,6 +56,7 @@ def values(unit: Path, key: str) -> list[list[str]]:
 
 def test_install_carries_the_settings_into_valid_units_and_uninstall_removes_them(home, units, verify, monkeypatch):
     monkeypatch.setenv("RAMBLE_WHISPER", "base")
+    monkeypatch.setenv("RAMBLE_OUTBOX", "back")
     monkeypatch.setenv("RAMBLE_NOTIFY_COMMAND", 'notify-send -a "my\\voice"\n')
     monkeypatch.setenv("RESTIC_PASSWORD", "hunter2")
     monkeypatch.setenv("LOGNAME", "nobody")
@@ -64,9 +65,10 @@ def test_install_carries_the_settings_into_valid_units_and_uninstall_removes_the
     assert ramble("install", "--talk").returncode == 0
     verify()
 
-    for name in ("ramble-watch.service", "ramble-nightly.service"):
+    for name in ("ramble-watch.service", "ramble-nightly.service", "ramble-failed.service"):
         variables = dict(word.split("=", 1) for (word,) in values(units / name, "Environment"))
         assert variables["RAMBLE_INBOX"] == f"{home}/Voice 100%h $HOME"
+        assert variables["RAMBLE_OUTBOX"] == f"{home}/back"
         assert variables["RAMBLE_NOTIFY_COMMAND"] == os.environ["RAMBLE_NOTIFY_COMMAND"]
         assert (variables["RAMBLE_WHISPER"], variables["RAMBLE_LANGUAGE"]) == ("base", "en,de")
         assert variables["OLLAMA_HOST"] == os.environ["OLLAMA_HOST"] and "RESTIC_PASSWORD" not in variables
@@ -75,7 +77,7 @@ def test_install_carries_the_settings_into_valid_units_and_uninstall_removes_the
     assert "--user enable ramble-watch.service ramble-nightly.timer\n" in (home / "calls").read_text()
 
     (units / "other.service").touch()
-    assert ramble("uninstall").stdout.count("Removed") == 4
+    assert ramble("uninstall").stdout.count("Removed") == 5
     assert list(units.iterdir()) == [units / "other.service"]
     assert "disable --now ramble-watch.service" in (home / "calls").read_text()
 
@@ -144,3 +146,14 @@ def test_the_nightly_unit_gets_whatever_restic_needs_and_shows_no_secret(home, u
     assert read.stdout == b'a"$b\n' and Path(secrets).stat().st_mode & 0o077 == 0
     ramble("uninstall")
     assert not Path(secrets).exists()
+
+
+def test_the_watchers_death_is_told_even_if_the_settings_are_what_killed_it(home, units):
+    service.write_units(service.INBOX_UNITS, {})
+    [[on_failure]] = values(units / "ramble-watch.service", "OnFailure")
+    (home / ".config/ramble").mkdir()
+    (home / ".config/ramble/config.toml").write_text(
+        f'inbocks = "in"\nquiet_hours = "none"\nnotify_command = "{home}/systemctl"\n'
+    )
+    subprocess.run(*values(units / on_failure, "ExecStart"), check=True)
+    assert (home / "calls").read_text().startswith("ramble needs attention The watcher died.")
