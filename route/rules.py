@@ -64,7 +64,7 @@ def _obey(utterances: Iterable[Said], phrases: Phrases) -> tuple[dict[int, Said]
             heard = {kept: one for kept, one in heard.items() if kept < amends[position]}  # Less the fillers between.
             rest, pending = f"{gone.text} {rest}", pending or gone.route
         if rest:
-            heard[position] = Said(said.id, rest, pending, spoken=said.text)
+            heard[position] = Said(said.id, rest, pending or said.route, spoken=said.text)
             pending = scratched = None
         previous = position
     return heard, amends

@@ -4,14 +4,18 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 MAX_BYTES = 100_000
 _ARROW = re.compile(r"=+>|-+>|[→⇒]")
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _COMMENT = re.compile(r"^\s*#.*|\s#+(?:\s.*|$)")  # "#ops" and "C#" are words.
-# Chinese and Japanese put no spaces between words, so their letters do not continue one.
-_LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
+# What may cling to a word and leave it that word: Quinn's (but not don't), and Korean's particles.
+_ENDING = re.compile(
+    r"['\u2019](?![tT]\b)\w+\b"
+    r"|(?:이|가|은|는|을|를|의|에|게|서|께|한테|와|과|랑|하고|도|만|으?로|부터|까지|처럼|보다|야|아|씨|님|예요|에요|입니다)+\b"
+)
 
 
 class VocabularyError(Exception):
@@ -45,12 +49,20 @@ class Vocabulary:
 
     def replace(self, text: str) -> str:
         """Whole words in any case, the longest match first. What was put in is never replaced again."""
-        if not self.replacements:
+        if not self.replacements or not (starts := [found.start() for found in self._heard.finditer(text)]):
             return text
-        return self._heard.sub(self._meant, text)
+        from icu4py.breakers import WordBreaker
 
-    def _meant(self, found: re.Match[str]) -> str:
-        return next(meant for heard, meant in self._rules if heard.fullmatch(found[0]))
+        # Unicode's word rules, with dictionaries for the scripts that put no spaces between words.
+        edges = set(accumulate(map(len, WordBreaker(text, "und")), initial=0))
+        pieces, done = [], 0
+        for start in filter(edges.__contains__, starts):
+            for heard, meant in self._rules:
+                found = heard.match(text, start) if start >= done else None
+                if found and (found.end() in edges or _ENDING.match(text, found.end())):
+                    pieces += [text[done:start], meant]
+                    done = found.end()
+        return "".join(pieces) + text[done:]
 
     @cached_property
     def _rules(self) -> list[tuple[re.Pattern[str], str]]:
@@ -59,9 +71,7 @@ class Vocabulary:
 
     @cached_property
     def _heard(self) -> re.Pattern[str]:
-        either = "|".join(heard.pattern for heard, _ in self._rules)
-        # "Quinn's" holds the word Quinn, but "don't" holds neither "don" nor "t".
-        return re.compile(rf"(?<!{_LETTER})(?<!\w['\u2019])(?:{either})(?!{_LETTER}|['\u2019]t\b)", re.IGNORECASE)
+        return re.compile(f"(?={'|'.join(heard.pattern for heard, _ in self._rules)})", re.IGNORECASE)
 
 
 def _pattern(heard: str) -> str:

@@ -15,7 +15,7 @@ def log(flags: Flags, since: Since = None, json: Json = False) -> None:
             if json:
                 for line in ledger.utterances:
                     say_json(utterance_record(ledger, line))
-            elif ledger.kind != "note" or ledger.lines:
+            elif ledger.kind == "audio" or ledger.lines:
                 say(heading(ledger) + ("  undone" if ledger.undone else "" if ledger.lines else "  no speech"))
                 for line in ledger.lines.values():
                     if line.route != "withdrawn":

@@ -1,167 +1,168 @@
-"""Typed and dictated text: its sentences, and which of them an earlier version of the same note has filed."""
+"""Typed and dictated text becomes lines, less those that an earlier version of the same note has filed."""
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from capture import Recording, extends
-from ramble.filing import erased
+from ramble.filing import erased, prose, versions
 from ramble.filing.lines import corrected, line_ids, safely_named, unrouted
 from ramble.filing.report import counting
-from ramble.filing.work import Arrival, Prepared
-from ramble.memory import Ledger, Line, Memory
+from ramble.filing.work import Arrival, Prepared, Respelt
+from ramble.memory import Action, Ledger, Line, Memory, Revision
 from ramble.memory.index import Summary
 from ramble.memory.ledger import MARKDOWN, OWNER, LineRoute
 from ramble.memory.names import is_neutral, neutral, note_key
-from ramble.text import one_line
-from route import Cover, OffRecord, Phrases
-from route.commands import command
-from transcribe import Utterance, Vocabulary, sentences
+from route import Cover, OffRecord
+from transcribe import Utterance, Vocabulary
 
-_WRAPPED_FROM = 60  # A shorter line was ended on purpose.
 _SAME_SITTING = timedelta(days=1)  # What is added later than this belongs to its own day.
-_FRONT_MATTER = re.compile(r"---\n((?:(?:[\w-]+:|[ \t-]).*\n)+?)---(?:\n|$)")
-_RULE = re.compile(r"\s*([-*_])(?:\s*\1){2,}\s*")
-_MARKER = re.compile(r"\s*(?:(?P<heading>#{1,6})|[-*+•](?:\s+\[(?P<box>[ xX])\])?)\s+(?=\S)")
-
-
-@dataclass(frozen=True)
-class _Version:
-    digest: str
-    ids: set[str]
-    size: int  # How many of those lines were whole sentences.
+_RECENT = 20  # A renamed note is looked for among so many recordings.
+Note = tuple[str, str]  # Its folder's name, and its `note_key`.
 
 
 class Notes:
     """Serves one run, and knows the notes that it has read as well as those filed before."""
 
     def __init__(self, memory: Memory, off_record: OffRecord) -> None:
-        self._memory, self._off_record, self._phrases = memory, off_record, off_record.phrases
-        self._known: dict[tuple[str, str], dict[str, _Version]] = {}  # By note and recording.
+        self._memory, self._off_record = memory, off_record
+        self._in_hand: dict[Note, dict[str, Ledger]] = defaultdict(dict)  # By path, as they were before routing.
+        self._sentences = lru_cache(maxsize=1)(lambda recording: prose.marked_sentences(recording, off_record.phrases))
 
-    def _filed(self, note: tuple[str, str]) -> list[Summary]:
-        return [one for one in self._memory.index.versions(note[1]) if one.folder == note[0]]
+    def _ledgers(self, paths: Iterable[str], ahead: Mapping[str, Ledger]) -> dict[str, Ledger]:
+        return {path: ledger for path in paths if (ledger := ahead.get(path) or self._memory.index.ledger(path))}
 
-    def _versions(self, note: tuple[str, str]) -> dict[str, _Version]:
-        if note not in self._known:
-            self._known[note] = {}
-            for one in self._filed(note):
-                ids, cut = set(one.ids.split()), len(one.fingerprints) - 1
-                self._known[note][one.id] = _Version(one.fingerprint.digest, ids, len(ids) - cut)
-        return self._known[note]
+    def _versions(self, note: Note, ahead: Mapping[str, Ledger]) -> list[Ledger]:
+        """In the order of filing. `ahead` has the transcripts that have changed in this run, and are not stored yet."""
+        filed = sorted(
+            (one for one in self._memory.index.versions(note[1]) if one.folder == note[0]), key=lambda s: s.n
+        )
+        paths = dict.fromkeys([*(one.path for one in filed), *self._in_hand[note]])
+        known = self._in_hand[note] | self._ledgers(paths, ahead)
+        return [known[path] for path in paths if path in known]
+
+    def _kin(self, note: Note, ahead: Mapping[str, Ledger]) -> list[Ledger]:
+        """Its versions, under this name and those that it had before."""
+        kin, notes = list[Ledger](), [note]
+        for one in notes:
+            kin = [*self._versions(one, ahead), *kin]
+            for earlier in {version.fact("continues") for version in kin} - {None, *(version.id for version in kin)}:
+                notes += {*map(_note, self._memory.index.recordings(str(earlier), ("", ""), ""))} - {*notes}
+        return kin
+
+    def _others(self, recording: Recording, kin: list[Ledger], ahead: Mapping[str, Ledger]) -> list[Ledger]:
+        """The last notes in its folder. A date in the name makes a note of its own."""
+        if kin or recording.time_from == "name":
+            return []
+        recent = self._memory.index.last_before(recording.recorded_at + versions.SAME_SAYING, "", _RECENT)
+        paths = [one.path for one in recent if one.note and one.folder == recording.folder]
+        paths += [path for path, one in ahead.items() if one.facts.get("folder") == recording.folder][-_RECENT:]
+        return list(self._ledgers(paths, ahead).values())
 
     @cached_property
-    def _with_erasures(self) -> dict[tuple[str, str], list[Summary]]:
-        return {_note(one): self._filed(_note(one)) for one in self._memory.index.with_erasures() if one.note}
+    def _with_erasures(self) -> set[Note]:
+        return {_note(one) for one in self._memory.index.with_erasures() if one.note}
 
-    def cut_short(self, recording: Recording) -> Ledger | None:
+    def cut_short(self, recording: Recording, ahead: Mapping[str, Ledger]) -> Ledger | None:
         """The last version of this note, if it was saved in mid-sentence and this one goes on from there."""
-        last = next(reversed(self._versions(_note(recording)).values()), None)
-        summary = self._memory.index.find(last.digest) if last and recording.path else None
-        if not summary or summary.status != "filed" or not extends(recording.text or "", summary.fingerprint):
+        last = next(reversed(self._versions(_note(recording), ahead)), None) if recording.path else None
+        if not last or not last.revisions[-1].filed or not extends(recording.text or "", last.fingerprints[-1]):
             return None
-        ledger = self._memory.ledger(summary.path)
-        if recording.recorded_at - ledger.recorded_at >= _SAME_SITTING:
+        if recording.recorded_at - last.recorded_at >= _SAME_SITTING:
             return None
-        ids = line_ids(ledger.id, [utterance for utterance, _ in self._sentences(recording)])
-        return ledger if _fragments(ledger, set(ids)) else None
+        return last if _fragments(last, [Utterance(0, 0, text) for text, _ in self._sentences(recording)]) else None
 
-    def read(self, work: Arrival, vocabulary: Vocabulary, warn: Callable[[str], None]) -> Prepared:
-        """The lines that the text adds to what earlier versions of the note have filed."""
-        ledger, recording = work.ledger, work.recording
+    def read(
+        self, work: Arrival, vocabulary: Vocabulary, warn: Callable[[str], None], ahead: Mapping[str, Ledger]
+    ) -> Prepared:
+        """The lines that the text adds to what earlier versions of the note have filed, and those that it corrects."""
+        ledger, recording, note = work.ledger, work.recording, _note(work.recording)
         marked = self._sentences(recording)
-        said = [corrected(utterance, vocabulary) for utterance, _ in marked]
+        said = [corrected(Utterance(0, 0, text), vocabulary) for text, _ in marked]
         ids = line_ids(ledger.id, said)
-        returned, altered = erased.find(
-            self._memory, self._with_erasures if recording.path else {}, _note(recording), said
-        )
-        covers = self._off_record.covers([one.text for one in said], progress=counting("Reading", len(said), warn))
-        for index in altered:
-            if covers[index] is Cover.OPEN:
-                covers[index] = Cover.HELD
-        gone = {ids[index] for index in returned}
         routes = {line_id: route for line_id, (_, route) in zip(ids, marked, strict=True) if route}
-        lines = []
-        for line in unrouted(ledger.id, said, covers):
-            if line.id in gone:
-                line = Line(line.id, 0, 0, LineRoute.FORGOTTEN, OWNER)
-            elif line.route == LineRoute.WAITING and line.id in routes:
-                line = replace(line, route=routes[line.id], by=MARKDOWN)
-            lines.append(line)
+        covers = self._off_record.covers([one.text for one in said], progress=counting("Reading", len(said), warn))
         if not recording.path:
-            return Prepared(work, lines)
+            return Prepared(work, unrouted(ledger.id, said, covers))
 
-        lines, facts = self._not_yet_filed(work, said, lines)
-        withdrawn = [Line(one.id, 0, 0, LineRoute.WITHDRAWN, one.by) for one in _fragments(ledger, set(ids))]
+        kin = self._kin(note, ahead)
+        earlier = [one for one in kin if one.path != ledger.path]
+        own = {place for line_id, place in versions.places(ledger, said).items() if line_id in ledger.lines}
+        public = [place for place, cover in enumerate(covers) if cover is Cover.OPEN and place not in own]
+        found = versions.compare(recording, said, public, earlier, self._others(recording, kin, ahead))
+
+        notes = {one: self._versions(one, ahead) for one in self._with_erasures}
+        returned, altered = erased.find(notes, {note, *map(_note, kin)}, said, found.known)
+        for place in altered:
+            if covers[place] is Cover.OPEN:
+                covers[place] = Cover.HELD
+        gone = {ids[place] for place in returned}
+        whole = [
+            Line(line.id, 0, 0, LineRoute.FORGOTTEN, OWNER) if line.id in gone else _as_marked(line, routes)
+            for line in unrouted(ledger.id, said, covers)
+        ]
+        filed = {*ledger.lines, *(ids[place] for place in [*own, *found.known])}
+        lines = [line for line in whole if line.id not in filed]
+        facts = _ties(found, [line.id for line in whole], {*ledger.lines, *(line.id for line in lines)})
+        if ledger.fact("came_or_went"):  # Of a shorter copy, which this one supersedes.
+            facts.setdefault("came_or_went", "")
+        withdrawn = [Line(one.id, 0, 0, LineRoute.WITHDRAWN, one.by) for one in _fragments(ledger, said)]
+
         ledger = safely_named(ledger, said, [Cover.PRIVATE if at in returned else one for at, one in enumerate(covers)])
         # A note keeps its neutral name when the words that called for one have been edited out.
-        if not ledger.revisions and any(is_neutral(one.source) for one in self._filed(_note(recording))):
+        if not ledger.revisions and any(is_neutral(one.source) for one in kin):
             ledger = replace(ledger, source=neutral(ledger.source))
-        return Prepared(replace(work, ledger=ledger), withdrawn + lines, facts)
-
-    def _not_yet_filed(
-        self, work: Arrival, said: list[Utterance], whole_note: list[Line]
-    ) -> tuple[list[Line], dict[str, str]]:
-        """The lines that no version has, and the facts that tie them to the others."""
-        ledger, versions, facts = work.ledger, self._versions(_note(work.recording)), {}
-        ids, lines = line_ids(ledger.id, said), [line for line in whole_note if line.id not in ledger.lines]
-        for other, version in versions.items():
-            # Ids stand in for the words, which may have been forgotten or never kept.
-            had = {mine for mine, its in zip(ids, line_ids(other, said), strict=True) if its in version.ids}
-            if other != ledger.id and had and 2 * len(had) >= version.size:
-                lines, facts["continues"] = [line for line in lines if line.id not in had], other
-        own = (ledger.lines.keys() & ids) | {line.id for line in lines}
-        versions[ledger.id] = _Version(work.recording.fingerprint.digest, own, len(own))
-        if facts and own:  # Its own sentences and their neighbours, from which `erased` can tell where each stood.
-            order = [line.id for line in whole_note]
-            facts["order"] = " ".join(one for at, one in enumerate(order) if own & {*order[max(at - 1, 0) : at + 2]})
-        return lines, facts
-
-    def _sentences(self, recording: Recording) -> list[tuple[Utterance, LineRoute | None]]:
-        parts = _parts(recording.text or "", self._phrases, markdown=recording.path is not None)
-        return [
-            (Utterance(0, 0, typed), route)
-            for block, route in parts
-            for typed in map(one_line, sentences(block))
-            if typed
-        ]
+        as_read = Revision("", Action.HEARD, ledger.recorded_at, 0, lines=(*lines,), facts=facts)
+        self._in_hand[note][ledger.path] = replace(ledger, revisions=(*ledger.revisions, as_read))
+        respelt = _respelt(found, said, {place: routes.get(ids[place]) for place in found.corrected & {*public}})
+        return Prepared(replace(work, ledger=ledger), withdrawn + lines, facts, respelt=respelt)
 
 
-def _fragments(ledger: Ledger, ids: set[str]) -> list[Line]:
-    """The lines of a shorter copy that are not among the longer one's ids."""
-    return [line for line in ledger.utterances if line.id not in ids and line.by != OWNER]
+def _as_marked(line: Line, routes: Mapping[str, LineRoute]) -> Line:
+    """An open task still waits for the router, which dates it and knows whether it is on the list already."""
+    if line.route != LineRoute.WAITING or line.id not in routes:
+        return line
+    return replace(line, route=line.route if routes[line.id] == LineRoute.STATE else routes[line.id], by=MARKDOWN)
 
 
-def _note(version: Recording | Summary) -> tuple[str, str]:
-    return version.folder, note_key(version.source)
+def _respelt(
+    found: versions.Comparison, said: list[Utterance], routes: Mapping[int, LineRoute | None]
+) -> list[Respelt]:
+    by_version = defaultdict(list)
+    for place in sorted(routes):
+        by_version[found.known[place][0].path].append(place)
+    respelt = []
+    for places in by_version.values():
+        version = found.known[places[0]][0]
+        ids, lines, spelt = line_ids(version.id, said), [], {}
+        for place in places:
+            old, route = version.lines[found.known[place][1]], routes[place]
+            if old.text and old.route not in (LineRoute.FORGOTTEN, LineRoute.WITHDRAWN):
+                line = Line(old.id, 0, 0, LineRoute.WAITING, "none", said[place].text, said[place].heard)
+                lines.append(_as_marked(line, {old.id: route} if route else {}))
+                spelt[old.id] = ids[place]
+        respelt += [Respelt(version, (*lines,), spelt)] if lines else []
+    return respelt
 
 
-def _parts(text: str, phrases: Phrases, markdown: bool) -> Iterator[tuple[str, LineRoute | None]]:
-    """Stretches that no sentence runs across, each with the route that a file's Markdown gives it, if any."""
-    if markdown and (front := _FRONT_MATTER.match(text)):
-        yield front[1], LineRoute.DISCARD
-        text = text[front.end() :]
-    block: list[str] = []
-    route = None
-    for line in text.splitlines():
-        line = "" if markdown and _RULE.fullmatch(line) else line
-        marker = _MARKER.match(line)
-        if block and (marker or not _runs_on(block, line, phrases)):
-            yield "\n".join(block), route
-            block, route = [], None
-        if marker and markdown:
-            line = line[marker.end() :]
-            route = LineRoute.JOURNAL if marker["heading"] or marker["box"] in ("x", "X") else None
-        if line.strip():
-            block.append(line)
-    yield "\n".join(block), route
+def _ties(found: versions.Comparison, order: list[str], own: set[str]) -> dict[str, str]:
+    """The facts that tie a version to the others."""
+    facts = {"came_or_went": " ".join(found.came_or_went)} if found.came_or_went else {}
+    if found.known:
+        facts["continues"] = next(iter(found.known.values()))[0].id
+        # Its own sentences and their neighbours, from which `erased` can tell where each stood.
+        if near := [one for at, one in enumerate(order) if own & {*order[max(at - 1, 0) : at + 2]}]:
+            facts["order"] = " ".join(near)
+    return facts
 
 
-def _runs_on(block: list[str], line: str, phrases: Phrases) -> bool:
-    """Whether a line break is only wrapping. Phones' notes often have a thought a line, and no full stops."""
-    above = command(block[-1], phrases)
-    if not line.strip() or command(line, phrases) or (above and not above.rest and above.kind != "state"):
-        return False
-    return len(block[-1]) >= _WRAPPED_FROM or (line.strip()[0].islower() and not block[0].strip()[0].islower())
+def _fragments(ledger: Ledger, said: list[Utterance]) -> list[Line]:
+    """The lines of a shorter copy that are not among the longer one's sentences."""
+    there = versions.places(ledger, said)
+    return [line for line in ledger.utterances if line.id not in there and line.by != OWNER]
+
+
+def _note(version: Recording | Summary | Ledger) -> Note:
+    return version.facts.get("folder", "") if isinstance(version, Ledger) else version.folder, note_key(version.source)

@@ -13,9 +13,10 @@ from ramble.filing.notes import Notes
 from ramble.filing.report import counting
 from ramble.filing.resources import Resources
 from ramble.filing.sitting import Sitting
-from ramble.filing.work import Arrival, Continuation, Prepared, Redo, Released, Waiting, Work
+from ramble.filing.work import Arrival, Continuation, NewText, Prepared, Redo, Released, Waiting, Work
 from ramble.memory import Action, Draft, Item, Line, LineRoute
-from ramble.memory.ledger import BLANKED, OWNER, fingerprint_facts
+from ramble.memory.ledger import BLANKED, MARKDOWN, OWNER, fingerprint_facts
+from ramble.text import count
 from route import (
     Cover,
     Memo,
@@ -70,7 +71,7 @@ class Routing:
         """`ahead` is the repository with the work before this applied. None: there is nothing to write for now."""
         if work.ledger.waiting and not isinstance(work, Waiting):
             return None  # Its first part has to be routed first.
-        if isinstance(work, Arrival) and work.recording.text and (shorter := self._notes.cut_short(work.recording)):
+        if isinstance(work, NewText) and (shorter := self._notes.cut_short(work.recording, ahead.ledgers)):
             work = Continuation(shorter, work.recording)
         if not self.unavailable:
             try:
@@ -95,7 +96,8 @@ class Routing:
             decided = self._decide(work, candidates, ahead)
             lines = supersede.changed(work.ledger, decided, split_from, ahead.items)
         facts = {**read.facts, **self._routing_facts(work, decided), **_hearing_facts(work)}
-        prepared = replace(read, lines=lines, facts=facts, routed=True)
+        respelt = [replace(one, lines=self._decide(one, one.lines, ahead)) for one in read.respelt]
+        prepared = replace(read, lines=lines, facts=facts, routed=True, respelt=respelt)
         self._warn_of_surprises(prepared)
         self._resources.mark_used()
         return prepared
@@ -126,7 +128,8 @@ class Routing:
         if work.transcript:
             return self._sitting.read(work, work.transcript, ahead, start)
         assert isinstance(work, Arrival)
-        return self._notes.read(work, self._resources.vocabulary(), self._resources.warn)
+        changed = ahead.ledgers if ahead else {}
+        return self._notes.read(work, self._resources.vocabulary(), self._resources.warn, changed)
 
     def _respelled(self, line: Line) -> Line:
         said = corrected(Utterance(line.start_s, line.end_s, line.text, line.heard), self._resources.vocabulary())
@@ -140,13 +143,14 @@ class Routing:
         wordless = [line for line in lines if not line.text and not line.doubtful]
         blank = {line.id for line in wordless if line.route in (LineRoute.FORGOTTEN, LineRoute.DISCARD)}
         asked = [line for line in lines if line.route == LineRoute.WAITING or line.id in blank]
+        boxed = {line.id for line in asked if line.by == MARKDOWN and line.text}  # A note's open tasks.
         items = [item for item in self._items(work, ahead) if item.spoken_in not in by_id]
         # A memo that arrives late cannot have finished what was opened, or said to be open, after it.
         spoken_at = work.ledger.recorded_at
         settled = {one.id for one in items if not one.is_open or (one.last_mentioned or spoken_at) > spoken_at}
         settled |= blank
         memo = Memo(
-            tuple(Said(line.id, line.text or BLANKED) for line in asked),
+            tuple(Said(line.id, line.text or BLANKED, Route.STATE if line.id in boxed else None) for line in asked),
             tuple(Said(item.id, item.text, due=item.due) for item in items),
             work.transcript.language if work.transcript else work.ledger.fact("language"),
             spoken_at,
@@ -157,6 +161,8 @@ class Routing:
             if line.id not in blank:
                 if blank & {decision.repeats, decision.moves}:  # A line without words is no item.
                     decision = replace(decision, repeats=None, moves=None)
+                if line.id in boxed and decision.route is Route.STATE:
+                    decision = replace(decision, by=MARKDOWN)
                 by_id[line.id] = effects.decided(line, decision, last_kept, settled)
             if decision.route is not Route.DISCARD:
                 last_kept = line.id
@@ -185,6 +191,8 @@ class Routing:
         if private and any(line.route == LineRoute.WITHDRAWN for line in lines):
             commands = " and ".join(f"`ramble forget {line.id}`" for line in private)
             warn(f"{work.name}: words now heard as off the record were filed before. Remove them: {commands}.")
+        for one in prepared.respelt:
+            warn(f"{work.name}: it corrects {count(len(one.lines), 'sentence')} of {one.ledger.id}.")
         if earlier := prepared.facts.get("continues"):
             warn(f"{work.name}: only its new sentences are filed. The others are in {earlier}.")
         if lines and work.action == Action.FILED and not isinstance(work, Released):

@@ -1,4 +1,4 @@
-"""Hearing or routing a recording again: which old lines stand, and which new ones supersede them."""
+"""Going over a recording or a note again: which old lines stand, and which new ones supersede them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,12 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from ramble.filing.lines import unheld
-from ramble.memory import Change, Event, Items, Ledger, Line, Span, Status, spans
-from ramble.memory.ledger import MARKDOWN, OWNER, ROUTES, Action, LineRoute
+from ramble.filing.work import Respelt
+from ramble.memory import Change, Draft, Event, Items, Ledger, Line, Memory, Span, Status, spans
+from ramble.memory.ledger import KEPT, MARKDOWN, OWNER, ROUTES, Action, LineRoute
 from route import Cover
+
+_WORDED = (*ROUTES, LineRoute.WAITING)
 
 
 def standing(lines: Iterable[Line]) -> list[Line]:
@@ -76,6 +79,27 @@ def as_waiting(line: Line) -> Line:
     if not line.text or line.doubtful or line.by == MARKDOWN:
         return line
     return replace(line, route=LineRoute.WAITING, events=(), suggests=None)
+
+
+def respell(memory: Memory, draft: Draft, respelt: Respelt) -> None:
+    """Gives lines their corrected words, unless they have been forgotten or undone since the note was read."""
+    ledger = draft.ledgers.get(respelt.ledger.path) or memory.index.ledger(respelt.ledger.path)
+    old = {line.id: line for line in ledger.lines.values() if line.route in _WORDED} if ledger else {}
+    if ledger and (lines := [_corrected(old[line.id], line) for line in respelt.lines if line.id in old]):
+        facts = {"spelt": ",".join(f"{line.id}:{respelt.spelt[line.id]}" for line in lines)}
+        draft.revise(ledger, Action.HEARD if ledger.waiting else Action.FIX, lines, facts=facts)
+
+
+def _corrected(before: Line, line: Line) -> Line:
+    """A typo may have hidden a task or a date. But no correction takes back what a sentence has done."""
+    routers_choice = before.route in ROUTES and before.by not in (OWNER, "command")
+    if routers_choice and not before.events and line.route in KEPT:
+        return line
+    kept = replace(before.respelled(line.text), heard=line.heard)
+    if [one.change for one in kept.events] != [one.change for one in line.events]:
+        return kept
+    dated = (replace(old, due=new.due or old.due) for old, new in zip(kept.events, line.events, strict=True))
+    return replace(kept, events=(*dated,))
 
 
 def _same_speech(old: Sequence[Line], new: Sequence[Line]) -> Iterable[tuple[list[Line], list[Line]]]:

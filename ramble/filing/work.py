@@ -74,6 +74,14 @@ class Released(Work):
 
 
 @dataclass(frozen=True)
+class Respelt(Work):
+    """Sentences that an earlier version of a note filed, as a later one has corrected them."""
+
+    lines: Sequence[Line]  # They keep their ids.
+    spelt: Mapping[str, str]  # By those, the ids that their new words would have had.
+
+
+@dataclass(frozen=True)
 class Prepared:
     """The revision that a piece of work comes to."""
 
@@ -83,6 +91,7 @@ class Prepared:
     routed: bool = False  # If not, it is written as a waiting transcript.
     takes_back: Sequence[Line] = ()  # Lines of the take before, which this one holds. They are to be forgotten there.
     scratches: str | None = None  # The transcript of the take before, whose last sentence this one routes anew.
+    respelt: Sequence[Respelt] = ()
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
 
+from ramble.filing import supersede
 from ramble.filing.resources import Resources
 from ramble.filing.sitting import scratch_last_sentence
 from ramble.filing.work import Arrival, Filed, Prepared, Redo, Work
@@ -74,6 +75,8 @@ class Writer:
         warnings = work.transcript.warnings if work.transcript else ()
         if prepared.scratches:
             scratch_last_sentence(self._memory, draft, prepared.scratches)
+        for respelt in prepared.respelt:
+            supersede.respell(self._memory, draft, respelt)
         if ledger.waiting:  # The routed transcript replaces the waiting one.
             ledger, warnings = replace(ledger, revisions=()), ledger.revisions[0].warnings
         if not ledger.revisions:  # The facts of a first revision go in the front matter.

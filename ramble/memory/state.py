@@ -25,10 +25,10 @@ LEAD = re.compile(
 # A due day and time, as Obsidian Tasks and its Reminder plugin write them. It adds the third when a task is ticked.
 DAY = re.compile(r"\s*📅\ufe0f?\s*(\d{4}-\d\d-\d\d)")
 TIME = re.compile(r"\s*⏰\ufe0f?\s*(\d\d?:\d\d)\b")
-_DONE_ON = re.compile(r"\s*✅\ufe0f?\s*\d{4}-\d\d-\d\d")
+DONE_ON = re.compile(r"\s*✅\ufe0f?\s*\d{4}-\d\d-\d\d")
 SIGNS = {sign: f"&#{ord(sign)};" for sign in "📅⏰✅"}  # How they are written when they are among spoken words.
 _REST_OF_DATE = re.compile(r"[\s>📅⏰\ufe0f\d:-]+")
-_ENDED = ("x", "X", "✓", "✔", "-", "DONE", "CANCELED", "CANCELLED")
+ENDED = ("x", "X", "✓", "✔", "-", "DONE", "CANCELED", "CANCELLED")
 _STRUCK = re.compile(r"~~(?P<words>[^~]+)~~")
 _PARSER = MarkdownIt("commonmark").disable("inline")
 
@@ -161,14 +161,14 @@ class StateFile:
             mark = (lead["box"] or lead["word"] or "").strip()
             struck = _STRUCK.fullmatch(text) if "\\~" not in rest else None
             text = struck["words"].strip() if struck else text
-            footnote = mark[:1].isalnum() and not lead["word"] and mark not in _ENDED  # Such as "- [1] A book".
+            footnote = mark[:1].isalnum() and not lead["word"] and mark not in ENDED  # Such as "- [1] A book".
             by_hand = lead["bullet"] and (lead["box"] is not None or lead["word"]) and not footnote
             # A fence that was never closed must not hide ramble's own items.
             if text and (comment or (by_hand and start not in hidden)):
                 yield Row(
                     id=comment["id"] if comment else handwritten_id(text),
                     text=text,
-                    ticked=mark in _ENDED or bool(struck),
+                    ticked=mark in ENDED or bool(struck),
                     start=start,
                     end=end,
                     handwritten=not comment,
@@ -201,7 +201,7 @@ def read_words(markdown: str) -> Shown:
         markdown = DAY.sub("", markdown, count=1)
         if time and (exact := read_due(f"{day[1]}T{time[1].zfill(5)}")):
             due, markdown = exact, TIME.sub("", markdown, count=1)
-    markdown = _DONE_ON.sub("", markdown)
+    markdown = DONE_ON.sub("", markdown)
     for sign, written in SIGNS.items():
         markdown = markdown.replace(written, sign)
     return Shown(unescape(markdown), due)

@@ -1,15 +1,23 @@
 """Text from a phone's dictation or notes app."""
 
 import os
+import time
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from ramble.filing import report
+from capture import typed
+from ramble.filing import prose, report
+from ramble.filing.spelling import corrects
+from ramble.memory import corrections
 from ramble.memory.check import check
 from ramble.memory.forget import forget
 from ramble.privacy import held
+from route import Phrases
 
 TIDE, STAMPS = "The tide was out.", "Remind me to buy stamps."
+TABLETS = "Took my tablets."
 
 
 def run(owner, warn=print):
@@ -48,6 +56,41 @@ def test_a_markdown_note_opens_only_its_open_tasks(owner):
     ]
 
 
+@pytest.mark.parametrize(
+    "note, marked",
+    [
+        ("1. [x] Renew it\n2. [ ] Order ink. Black.", "journal: Renew it|state: Order ink.|Black."),
+        ("Errands\n2) [ ] Ink\n* [-] Gym\n+ [/] Tax", "Errands|state: Ink|journal: Gym|state: Tax"),
+        ("> [!todo]\n> - [X] Pay ✅ 2026-03-14\n\n>5 km", "[!todo]|journal: Pay|>5 km"),
+        ("- [x] Trip\n  - Book it\n  - [ ] Pack\nBuy milk", "journal: Trip|journal: Book it|state: Pack|Buy milk"),
+        ("- DONE Pay\n- TODO Ring\n☑ Post\n☐ Iron\n• Jam", "journal: Pay|state: Ring|journal: Post|state: Iron|Jam"),
+        ("- [ ] ~~Call Jo. Call Al.~~\n- <s>Jam</s>", "journal: Call Jo.|journal: Call Al.|journal: Jam"),
+        ("~~Buy milk.~~ Ring on ~~Monday~~ Friday.", "journal: Buy milk.|Ring on ~~Monday~~ Friday."),
+        ("```md\n- [ ] Pay\n```\n~~~\nRing\n~~~\nBuy jam", "journal: - [ ] Pay|journal: Ring|Buy jam"),
+        ("Jam\n\n    - [ ] Pay\n\n~~~~~\nRing", "Jam|journal: - [ ] Pay|Ring"),
+        ("<!-- Pay -->\n%%\n- [ ] Ring\n%%", "journal: <!-- Pay -->|journal: %%|journal: - [ ] Ring|journal: %%"),
+        ("Plans\n===\n## Monday ##\nbuy milk\n---\nRing", "journal: Plans|journal: Monday|buy milk|Ring"),
+        ("1. Ring Jo\n2. Pay\n\nAnd\n\n3. Mai war warm", "Ring Jo|Pay|And|3. Mai war warm"),
+        (
+            "--- \ndate created: 1\n\ntags:\n- a\n...\t\nRing",
+            "discard: date created: 1|discard: tags:|discard: - a|Ring",
+        ),
+        ('+++\ntitle = "A"\n+++\nRing', 'discard: title = "A"|Ring'),
+        ("---\n- Buy milk\n---\n[jam]: two", "Buy milk|[jam]: two"),
+    ],
+)
+def test_what_markdown_says_of_each_sentence(note, marked):
+    recording = replace(typed(note), source="note.md", path=Path("note.md"))
+    found = prose.marked_sentences(recording, Phrases())
+    assert "|".join(f"{route}: {words}" if route else words for words, route in found) == marked
+
+
+def test_an_open_box_is_a_task_whatever_its_words(owner):
+    save(owner, "day.md", "1. [x] I need to renew the permit\n2. [ ] The tide was out\n3. [ ] Ink on Friday")
+    tide, ink = owner.memory.state().live
+    assert (tide.text, ink.text, ink.due.weekday()) == ("The tide was out", "Ink on Friday", 4)
+
+
 def test_a_note_that_grows_or_is_edited_files_each_sentence_once(owner):
     for text in (
         f"\ufeff{TIDE}\r\n{STAMPS}\r\n",
@@ -78,13 +121,75 @@ def test_the_same_words_are_a_copy_unless_their_name_holds_another_time(owner):
         assert run(owner).recordings == filed
 
 
-def test_the_same_words_days_later_are_not_passed_over_in_silence(owner):
-    os.utime(owner.drop("monday.txt", STAMPS.encode()), (1.7e9, 1.7e9))
+def days_ago(owner, days, name, *sentences):
+    os.utime(owner.drop(name, " ".join(sentences).encode()), (time.time() - 60 - days * 86400,) * 2)
+
+
+def test_a_list_that_is_cleared_out_files_nothing_again(owner):
+    lines = [f"We passed the {thing}." for thing in ("mill", "church", "weir", "school", "forge", "quarry")]
+    save(owner, "day.txt", *lines)
+    save(owner, "day.txt", *lines[:2], TIDE)
+    assert texts(owner) == sorted([*lines, TIDE])
+
+
+TYPO = STAMPS.replace("stamps", "stmaps")
+
+
+@pytest.mark.parametrize(
+    "first, then, days",
+    [
+        (["day.txt", TYPO], ["day.txt", STAMPS], 7),
+        (["day.txt", TIDE, TYPO], ["day.txt", "We sang.", "The tide was out", "\n" + STAMPS], 0),
+        (["day.txt", TIDE, TYPO], ["day (conflicted copy).txt", TIDE, STAMPS], 1),
+        ([f"{TYPO}txt", TYPO, TIDE], [f"{STAMPS}txt", STAMPS, TIDE], 2),
+    ],
+)
+def test_a_corrected_sentence_supersedes_and_keeps_its_item(owner, first, then, days):
+    days_ago(owner, days, *first)
     run(owner)
-    owner.drop("next monday.txt", STAMPS.encode())
-    said = []
-    assert run(owner, said.append).recordings == run(owner, said.append).recordings == 0
-    assert len(said) == 1 and "next monday.txt is taken for a copy" in said[0]
+    (item,) = owner.memory.state().live
+    (owner.inbox / first[0]).unlink()
+    save(owner, *then)
+    save(owner, *then, "It rained.")
+    assert [(one.id, one.text, one.since) for one in owner.memory.state().live] == [(item.id, STAMPS, item.since)]
+    assert texts(owner) == sorted([*map(str.strip, then[1:]), "It rained."])
+    assert "stmaps" not in (owner.repo / "state.md").read_text() and not check(owner.memory)
+
+
+def test_a_correction_finds_a_hidden_task_or_date_and_reopens_nothing(owner):
+    vet, bins = "Remind me to ring the vet on Friday.", "Remind me to put the bins out."
+    save(owner, "day.md", TYPO, vet.replace("Friday", "Fridya"), "\n# " + bins)
+    corrections.done(owner.memory, "stmaps")
+    save(owner, "day.md", STAMPS, vet, "\n" + bins.replace("put", "put all"))
+    first, second = owner.memory.state().live
+    assert (first.text, first.due.weekday(), second.text) == (vet, 4, bins.replace("put", "put all"))
+
+
+def test_versions_that_arrive_together_or_as_an_icloud_copy_file_each_sentence_once(owner):
+    days_ago(owner, 0.01, "day.txt", TIDE, TYPO)
+    days_ago(owner, 0.005, "day (1).txt", TIDE, STAMPS)
+    days_ago(owner, 0, "day 2.txt", TIDE, STAMPS, "We sang.")
+    run(owner)
+    assert texts(owner) == [STAMPS, TIDE, "We sang."]
+
+
+@pytest.mark.parametrize(
+    "old, new, signs_needed",
+    [
+        ("Call teh dentst", "call the dentist.", 0),
+        ("I saw the the heron.", "I saw the heron.", 0),
+        ("Ring Siobhan to day.", "Ring Siobhán today.", 0),
+        ("We went their.", "We went there.", 1),
+        ("I need call Ana.", "I need to call Ana.", 1),
+        ("Took 2 tablets.", "Took 3 tablets.", 2),
+        ("Buy milk.", "Buy milk and eggs.", 2),
+        ("Buy milk and eggs.", "Buy milk.", None),
+        ("Remind me to buy milk.", "Remind me to buy eggs.", None),
+        ("Swam on Monday.", "Swam on Sunday.", None),
+    ],
+)
+def test_what_counts_as_a_correction(old, new, signs_needed):
+    assert next((signs for signs in range(3) if corrects(old, new, signs)), None) == signs_needed
 
 
 def test_namesakes_in_two_folders_are_two_notes(owner):
@@ -176,6 +281,18 @@ def test_a_sentence_in_the_place_of_a_forgotten_one_is_held(owner, place, added_
     save(owner, "day.txt", *note(altered), "It rained.", "We sang.")
     assert held_texts(owner) == [altered] and b"Zebedee" not in on_file(owner)
     assert {"It rained.", "We sang."} <= set(texts(owner))
+
+
+def test_a_forgotten_sentence_stays_so_through_corrections(owner):
+    typo = SECRET.replace("horse", "hrose")
+    save(owner, "day.txt", "The tdie was out.", typo, TYPO)
+    save(owner, "day.txt", TIDE, SECRET, TYPO)
+    forget_secret(owner)
+    for secret in (SECRET, typo, ""):
+        save(owner, "day.txt", TIDE, secret, STAMPS)
+        assert texts(owner) == [STAMPS, TIDE] and b"Zebedee" not in on_file(owner) and not held_texts(owner)
+    save(owner, "day.txt", TIDE, SECRET.replace("horse", "pony"), STAMPS)
+    assert b"Zebedee" not in on_file(owner) and not check(owner.memory)
 
 
 def test_held_words_that_were_deleted_do_not_return(owner):

@@ -30,6 +30,10 @@ from transcribe import Vocabulary, VocabularyError, sentences
         "Անձրև է\u0589|Գնանք\u0589",
         "ዝናብ ነው።|እንሂድ።",
         "Tu viens ?|Oui.",
+        "ᠰᠠᠶᠢᠨ\u1803|ᠶᠠᠪᠤᠶ᠎ᠠ\u1803",
+        "Use ``a. B`` here.|Es war ein 80. Geburtstag.",
+        "So do I.|Maria lives in flat C.|Tom knows I. M. Pei.",
+        "**It is done.**|~~Buy milk.~~|call the vet.",
     ],
 )
 def test_sentences_end_where_a_reader_would_end_them(marked):
@@ -106,3 +110,20 @@ def test_replacements_take_whole_words_once(tmp_path, heard, meant):
 def test_a_hash_in_a_replacement_is_no_comment(tmp_path, comment):
     words = vocabulary(tmp_path, f"#Work\nchannel ops => the #ops channel{comment}\n")
     assert words.replace("I posted in channel ops about it.") == "I posted in the #ops channel about it."
+
+
+@pytest.mark.parametrize(
+    ("heard", "marked"),
+    [
+        ("राम", "[राम] और रामायण, सीताराम, रामा, श्रीराम। [राम]।"),
+        ("सीता", "[सीता] ने सीताराम"),
+        ("ตา", "[ตา]ของฉัน ตาย ตาราง"),
+        ("สมชาย", "วันนี้[สมชาย]ไปตลาด"),
+        ("민수", "[민수]는 민수기 김민수 [민수] [민수]에게"),
+        ("京都", "東京都と[京都]に"),
+        ("Jose", "Jose\u0301 😀 [Jose], [Jose]은"),
+    ],
+)
+def test_whole_words_go_by_the_rules_of_their_script(heard, marked):
+    said = marked.replace("[", "").replace("]", "")
+    assert Vocabulary((), ((heard, "X"),)).replace(said) == marked.replace(f"[{heard}]", "X")
