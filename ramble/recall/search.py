@@ -59,6 +59,7 @@ class _Question:
 class Searcher:
     def __init__(self, index: Indexer, period: Period, *, recent: bool = False, limit: int = 10) -> None:
         self._index, self._period, self._recent, self._limit = index, period, recent, limit
+        self.memory = index.memory
         self._embedder: Embedder | None = Embedder()
         self.behind = False  # Whether the last search knew the meaning of only some of the passages.
 

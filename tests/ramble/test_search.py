@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import subprocess
 from datetime import date, datetime, timedelta
@@ -94,9 +95,41 @@ def test_searching_by_meaning_gives_the_very_words_and_where_they_stand(owner, m
     hit = owner.json("search", "beekeeping", "granny")[0]
     assert (hit["text"], hit["path"], hit["date"], hit["id"]) == (BEES, DAY, "2026-03-14", memo[1].id)
     assert BEES in (owner.repo / DAY).read_text().splitlines()[hit["line"] - 1]
-    shown = search_command(owner, "bees", "--since", "2026-03-14", "--until", "2026-03-14", "--limit", "1")
-    assert (shown.stdout, shown.stderr) == (f"2026-03-14  {DAY}:{hit['line']}  {memo[1].id}\n  {BEES}\n", "")
+    shown = search_command(owner, "bees", "--since", "2026-03-14", "--until", "2026-03-14", "--limit", "1", "-C0")
+    assert (shown.stdout, shown.stderr) == (f"2026-03-14  {DAY}:{hit['line']}  {memo[1].id}\n  > {BEES}\n", "")
     assert owner.git("status", "--porcelain") == ""
+
+
+def test_a_hit_stands_among_its_spoken_neighbours_and_hits_sort_by_date(owner):
+    said = ["It was cold.", "The heron was back.", ("Um.", {"route": "discard"}), "It flew off.", "We went home."]
+    ledger = file_memo(owner.memory, "2026-03-14 07:00", *said)
+    file_memo(owner.memory, "2026-03-14 06:00", "A heron, I think, or else a stork.")
+    file_memo(owner.memory, datetime.now() - timedelta(days=1), "Herons.")
+    corrections.fix(owner.memory, ledger.utterances[1].id, "state")
+
+    def hits(*options):
+        return [json.loads(row) for row in search_command(owner, "heron", "--json", *options).stdout.splitlines()]
+
+    assert "\n    It was cold.\n  > The heron was back.\n    It flew off.\n" in search_command(owner, "heron").stdout
+    by_date = [(one["before"], one["text"][:7], one["after"]) for one in hits("--sort", "date", "--context", "2")]
+    assert by_date == [([], "A heron", []), (said[:1], "The her", said[3:]), ([], "Herons.", [])]
+    assert [one["text"][:7] for one in hits("--sort", "newest")] == ["Herons.", "The her", "A heron"]
+    assert [one["text"] for one in hits("--since", "yesterday", "--until", "yesterday")] == ["Herons."]
+
+
+@pytest.mark.parametrize(
+    ("filler", "words", "query"),
+    [("and so on ", "the herons nested ", "heron nesting"), ("今天下雨了", "养蜜蜂", "蜜蜂")],
+)
+def test_of_a_note_with_no_stops_only_the_words_around_the_match_are_printed(owner, filler, words, query):
+    endless = filler * 2000 + words + filler * 2000
+    file_memo(owner.memory, "2026-03-14", filler * 2000, endless.strip())
+    (owner.repo / "note.md").write_text(endless)
+    shown = search_command(owner, query).stdout
+    assert shown.count(words) == 2 and len(shown) < 3000
+    for hit in map(json.loads, search_command(owner, query, "--json", "--limit", "2").stdout.splitlines()):
+        assert hit["cut"] and words in hit["sentence"] and len(str(hit)) < 2000
+        assert hit["text"] in (owner.repo / hit["path"]).read_text().splitlines()[hit["line"] - 1]
 
 
 def test_searching_where_there_is_no_repository_makes_none(owner):
