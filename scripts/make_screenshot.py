@@ -14,18 +14,19 @@ from ramble.review.audit import Audit
 TARGET = Path(__file__).parent.parent / "docs" / "review.svg"
 WEEK = {
     "2026-03-09 07:42": "Okay, is this recording? Frost on the allotment again. I need to call the dentist. "
-    "The shed roof is letting water in. Come on, Biscuit, this way.",
+    "I need to pay the rent. The conference is next Tuesday at three. Come on, Biscuit, this way.",
     "2026-03-11 18:05": "My grandmother kept bees, and I never once asked her why. Maybe there's a course somewhere. "
     "Um, where was I. The library books are due on Friday.",
-    "2026-03-14 07:31": "I called the dentist. Ana said the draft reads like someone else wrote it. Well, there it is. "
+    "2026-03-14 07:31": "I paid the rent. The conference got moved, it's now Thursday at four. "
+    "The dentist was fine in the end. Ana said the draft reads like someone else wrote it. "
     "She might be right about the second chapter. Right, that's all.",
 }
 
 
 async def photograph(audit: Audit) -> str:
     app = Review(audit)
-    async with app.run_test(size=(90, 25)) as pilot:
-        await pilot.press("y", "enter")
+    async with app.run_test(size=(90, 20)) as pilot:
+        await pilot.press("y")
         await pilot.pause()
         return app.export_screenshot()
 

@@ -92,11 +92,13 @@ def revert(memory: Memory, *wanted: str) -> list[Ledger]:
         return command.finish() + ([command.note(Action.KEEP, noted)] if noted else [])
 
 
-def done(memory: Memory, *wanted: str) -> Ledger:
+def done(memory: Memory, *wanted: str, dropped: bool = False) -> Ledger:
     """Closes an item for each argument if every one is an id, and otherwise the one item that has all these words."""
     with memory.writing() as draft:
         found = lookup.items(draft.items.live, wanted, draft.items.resting)
-        return _Command(memory, draft).note(Action.DONE, [Event(Change.CLOSED, item.id) for item in found])
+        return _Command(memory, draft).note(
+            Action.DONE, [Event(Change.CLOSED, item.id, dropped=dropped) for item in found]
+        )
 
 
 def pin(memory: Memory, wanted: str, pinned: bool) -> Item:

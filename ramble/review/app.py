@@ -17,8 +17,7 @@ from ramble.text import one_line
 
 _ASKING, _RULED = "#e6c07f", "#8fd19e"
 _COLOURS = {"suggestion": _ASKING, "change": "#7fb8e6", "decision": "#a0a0a0", "item": "#c7a5e0"}
-_WIDTHS = {"what": 9, "ruling": 11, "words": None}
-_LONGEST = 300  # Characters of a row. The detail has them all.
+_LABEL_WIDTH = 13
 _KINDS = {  # The kinds of card that take each ruling.
     **dict.fromkeys(("yes", "no"), ("suggestion", "change")),
     **dict.fromkeys(("journal", "state", "discard"), ("suggestion", "decision")),
@@ -51,10 +50,10 @@ class Review(Screen[None]):
 
     def on_mount(self) -> None:
         self._table.show_header = False
-        for key, width in _WIDTHS.items():
-            self._table.add_column("", key=key, width=width)
+        self._table.add_column("", key="what", width=_LABEL_WIDTH)
+        self._table.add_column("", key="words", width=self._room)
         for number, card in enumerate(self._audit.cards):
-            self._table.add_row(*_cells(card).values(), key=str(number))
+            self._table.add_row(*_cells(card, self._room).values(), key=str(number))
         self._go_to(self.current)
 
     def on_data_table_row_highlighted(self) -> None:
@@ -69,6 +68,11 @@ class Review(Screen[None]):
     @property
     def current(self) -> Card:
         return self._audit.cards[self._table.cursor_row]
+
+    @property
+    def _room(self) -> int:
+        """For a row's words, beside its label, the cells' padding and the scroll bar."""
+        return max(self.size.width - _LABEL_WIDTH - 5, 10)
 
     def action_rule(self, ruling: str) -> None:
         """In the event loop on purpose: keys typed ahead then apply in order, each to the row it was meant for."""
@@ -95,12 +99,12 @@ class Review(Screen[None]):
     def _go_to(self, card: Card, notice: str = "") -> None:
         cards = self._audit.cards
         for number, one in enumerate(cards):
-            for key, cell in _cells(one).items():
+            for key, cell in _cells(one, self._room).items():
                 self._table.update_cell(str(number), key, cell)
         self._table.move_cursor(row=cards.index(card))
         self._head(
             f"{self._audit.left} left of {len(cards)}",
-            f"Since {_day(self._audit.since)}. Each key is saved at once, so stop whenever you like.",
+            f"Since {_day(self._audit.since)}. Stop whenever you like.",
         )
         self._tell(self._audit.memory.commit_failure or notice)
 
@@ -112,15 +116,14 @@ class Review(Screen[None]):
             self._tell(str(error))
 
 
-def _cells(card: Card) -> dict[str, Text]:
-    first, second = [*filter(None, (wording.item(card), wording.sentence(card))), ""][:2]
-    words = Text.assemble(one_line(first[:_LONGEST]), (f"  ← {second[:_LONGEST]}" if second else "", "dim"))
-    words.stylize("" if card.waits else "dim")
-    return {
-        "what": Text(wording.label(card), _COLOURS[card.kind]),
-        "ruling": Text(wording.outcome(card), _RULED),
-        "words": words,
-    }
+def _cells(card: Card, room: int) -> dict[str, Text]:
+    first, second = [*filter(None, (card.item.text if card.item else "", wording.sentence(card))), "", ""][:2]
+    words = Text.assemble(one_line(first[:room]), (f"  ← {second[:room]}" if second else "", "dim"))
+    words.truncate(room - 1, overflow="ellipsis")
+    if card.waits:
+        return {"what": Text(wording.label(card), _COLOURS[card.kind]), "words": words}
+    words.stylize("dim")
+    return {"what": Text(f"✓ {wording.outcome(card)}", _RULED), "words": words}
 
 
 def _detail(card: Card) -> Text:
@@ -132,7 +135,7 @@ def _detail(card: Card) -> Text:
         return Text.assemble(question, "\n", (one_line(wording.item(card)), "bold"), "\n", (facts, "dim"))
 
     ledger, line = card.ledger, card.line
-    sure = "" if line.confidence is None else f", {line.confidence:.0%} sure"
+    sure = "" if line.confidence is None or card.kind == "suggestion" else f", {line.confidence:.0%} sure"
     origin = [f"{_day(ledger.recorded_at)} {ledger.recorded_at:%H:%M}", ledger.source, line.id, f"by {line.by}{sure}"]
     origin += ["probably not speech"] if line.doubtful else ["already open"] if line.repeats else []
     said = ledger.utterances or [line]

@@ -141,7 +141,7 @@ class Audit:
             if ruling == LEAVE and card.what == "resting":
                 return None
             if ruling == "drop":
-                return lambda: corrections.done(memory, item_id)
+                return lambda: corrections.done(memory, item_id, dropped=True)
             return lambda: (
                 corrections.pin(memory, item_id, True) if ruling == "pin" else corrections.keep(memory, item_id)
             )

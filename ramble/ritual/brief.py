@@ -104,7 +104,7 @@ def _doing(one: doings.Doing) -> Row:
         under.append(Row(label, line.text, author=author, limit=SHORT_BYTES, lead=lead, after=_moment(at)))
     elif rested:
         under.append(Row("because the list was full", instead="The list was full."))
-    under.append(Row(f"to take it back: `{one.command}`", lead="undo", instead=one.command))
+    under.append(Row(f"to take it back: `{one.command}`", instead=f"To take it back: {one.command}"))
 
     due = one.event.due if one.event.change is Change.MOVED else None
     facts: dict[str, object] = {
@@ -114,7 +114,7 @@ def _doing(one: doings.Doing) -> Row:
         "at": one.at.isoformat(timespec="seconds"),
     }
     facts |= {"utterance": line and line.id, "sentence": line and line.text, "command": one.command, "key": one.key}
-    label, after = f"{item.id} {one.did}{describe_due(due)}", f"→ {_date(due)}" if due else ""
+    label, after = f"{item.id} {one.did}{describe_due(due)}", f"now {_date(due)}" if due else ""
     return Row(label, item.text, facts, item.author, SHORT_BYTES, under, one.did.capitalize(), after)
 
 
@@ -163,8 +163,9 @@ def _live(memory: Memory, state: State) -> Iterator[Section]:
     days, rows = agenda(live, date.today()), []
     for item in live:
         label = f"{STATE}:{items.lines.get(item.id, 1)} {item.id}{describe_due(item.due)}"
-        after = " · ".join(filter(None, (item.group, _date(item.due))))
-        rows.append(_item(item, label, "pinned" if item.pinned else "·", after, item in days.today + days.tomorrow))
+        day = _date(item.due.date() if isinstance(item.due, datetime) else item.due)
+        after = ", ".join(filter(None, (item.group, "pinned" * item.pinned)))
+        rows.append(_item(item, label, day or "·", after, item in days.today + days.tomorrow))
     yield Section("live", "Live", rows, "`ramble state` lists them all.", empty="Nothing.")
 
 

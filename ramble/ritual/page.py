@@ -119,8 +119,9 @@ def laid_out(sections: Sequence[Section], width: int) -> Iterator["RenderableTyp
 
     def words(row: Row, style: str = "") -> Text:
         more = "…" if row.cut != one_line(row.words) else ""
+        after = f" ({one_line(row.after)})" if row.after else ""
         text = row.instead or (row.cut + more) or row.label
-        return Text.assemble((text, style), (one_line(credit(row.author) + " " + row.after).join("  ").rstrip(), "dim"))
+        return Text.assemble((text, style), (credit(one_line(row.author)) + after, "dim"))
 
     today = date.today()
     yield Text(f"\n{today:%A} {today.day} {today:%B %Y}", "bold underline")

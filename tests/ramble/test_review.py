@@ -159,7 +159,7 @@ def test_quiet_items_are_kept_dropped_or_pinned_in_one_entry_and_one_file(owner,
     assert review(owner, "d", "x", "p", "x") == ""
     assert [(item.text, item.pinned) for item in owner.memory.state().live] == [(quiet[1], True)]
     assert owner.journal().count("\n## ") == len(list(owner.memory.ledgers())) == 2
-    assert listed(owner) == [] and owner.journal().count("- Closed: ") == 2
+    assert listed(owner) == [] and owner.journal().count("- Dropped: ") == 2
 
 
 def test_words_that_look_like_markup_are_shown_as_they_are(owner):
