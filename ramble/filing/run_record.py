@@ -9,6 +9,7 @@ from pathlib import PurePath
 from ramble.config import Settings
 from ramble.filing.report import Report
 from ramble.filing.resources import Resources
+from ramble.memory.place import Gone
 from ramble.text import count, one_line
 from transcribe.stopwatch import Stopwatch
 
@@ -33,6 +34,10 @@ class RunRecord:
 
     def save(self, scanned: bool, failure: str | None) -> None:
         resources, report = self._resources, self._report
+        try:
+            resources.memory.files.place.require()
+        except Gone:
+            return  # There is nowhere to note that it was told, so the heartbeat tells of it, once.
         record = resources.memory.files.recall(LAST_RUN)
         problems = report.problems + ([failure] if failure else [])
         news = [problem for problem in problems if problem not in record.get("problems", [])]
@@ -60,7 +65,7 @@ class RunRecord:
     def send_receipts(self, failed: Mapping[str, str]) -> None:
         """Of what was not filed, in the words that the heartbeat would use."""
         memory = self._resources.memory
-        if memory.outbox:
+        if memory.outbox and memory.exists:
             memory.outbox.report("files", [not_filed(PurePath(path).name, cause) for path, cause in failed.items()])
             memory.outbox.report("run", [RUN_FAILED] if memory.files.recall(LAST_RUN).get("failure") else [])
 

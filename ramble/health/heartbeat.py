@@ -3,6 +3,7 @@
 import contextlib
 import json
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -18,13 +19,15 @@ from ramble.memory.fields import make_id
 from ramble.memory.files import replacing
 from ramble.talk import desktop
 
+_TRIES = 3  # A command that fails may have shown the message all the same, and must not go on doing so.
+
 
 class Heartbeat:
     def __init__(self, warn: Callable[[str], None], clock: Callable[[], float] = time.time) -> None:
         self._warn, self._clock = warn, clock
         self._due = dict.fromkeys(CHECKS, 0.0)
         self._first_seen: dict[str, float] = {}
-        self._told = _Told()
+        self._told, self._tries = _Told(), Counter[str]()
 
     def tick(self, settings: Settings) -> None:
         """Runs the check that is most overdue, if any is."""
@@ -76,8 +79,11 @@ class Heartbeat:
     def _tell(self, settings: Settings, text: str) -> bool:
         """False if it is to be tried again."""
         if settings.notify_command:
-            return notify(settings, ATTENTION, text, self._warn)
-        self._warn(text)
+            self._tries[text] += 1
+            if not notify(settings, ATTENTION, text, self._warn) and self._tries[text] < _TRIES:
+                return False
+            del self._tries[text]
+            return True
         desktop.notify(text)
         return True
 

@@ -160,3 +160,21 @@ def test_a_check_that_fails_is_itself_told(box, monkeypatch):
 
     monkeypatch.setitem(CHECKS, "disk", Check(broken, 60))
     assert Watch(box).after(0) == ["The disk check fails. `ramble status` says why."]
+
+
+def test_a_repository_that_has_gone_is_told_at_once_and_stays_in_the_receipts(box):
+    watch = Watch(box)
+    watch.after(0)
+    box.repo.rename(box.repo.with_name("moved"))
+    [told] = watch.after(1)
+    assert watch.after(DAY) == [told] and "no ramble repository" in told
+    assert "no ramble repository" in watch.receipts and not box.repo.exists()
+
+
+def test_a_notify_command_that_fails_is_tried_again_but_not_for_ever(box):
+    watch = Watch(box)
+    watch.settings = watch.settings.model_copy(
+        update={"notify_command": watch.settings.notify_command.replace("' notify", "; false' notify")}
+    )
+    (box.repo / "state.md").unlink()
+    assert [len(watch.after(MINUTE)) for _ in range(5)] == [1, 2, 3, 3, 3]
