@@ -76,6 +76,10 @@ class Pipeline(Resources):
         index, problems = self.memory.index, []
         if known := index.find(recording.fingerprint.digest):
             self.warn(f"This was filed before, so nothing changed. If it was undone, run `ramble redo {known.id}`.")
+            self.memory.recover()  # That filing may have been cut short.
+            if self.memory.commit_failure:
+                self.warn(self.memory.commit_failure)
+                problems = [self.memory.commit_failure]
         else:
             work = new_work(recording, index.alike(recording.fingerprint))
             problems = self.process(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from ramble.memory import edits
 from ramble.memory.events import Change
@@ -37,6 +38,9 @@ def close(memory: Memory, note: str = "", author: str = "") -> Closed:
             last = next(handoffs(memory), None)
             news = [step for step in steps_after(memory, last) if step.action not in _NO_NEWS]
             words, said = one_line(note), [line.text for line in last.utterances] if last else []
+            noted = next(handoffs(memory, with_note=True), None) if words else None
+            if noted and noted.recorded_at.date() == date.today() and words in (one.text for one in noted.utterances):
+                words = ""  # The same command again, as after one that failed in its sync.
             if not (ticked or rests or news) and words in ("", *said):
                 return Closed(None, edited, by_hand)
             ledger = new_note(Action.CLOSE, author)

@@ -33,14 +33,15 @@ class _Kept:
     repo: str
     sha256: str  # Of the longest copy of the recording.
     words: dict[str, dict[str, object]]  # By utterance.
+    unfiled: bool = False  # Until its transcript has been seen.
 
 
 def keep(memory: Memory, ledger: Ledger, digest: str, lines: Iterable[Line]) -> None:
     """With the lock held, and before the transcript is written."""
     if new := {line.id: {key: getattr(line, key) for key in _SPOKEN} for line in lines if line.route == LineRoute.HELD}:
         path = _path(memory, ledger)
-        old = _read(path).words if path.exists() else {}
-        _write(path, _Kept(str(memory.root.resolve()), digest, new | old))
+        old = _read(path) if path.exists() else _Kept("", "", {}, unfiled=not ledger.revisions)
+        _write(path, _Kept(str(memory.root.resolve()), digest, new | old.words, old.unfiled))
 
 
 def passage(memory: Memory, ledger: Ledger) -> Passage | None:
@@ -90,14 +91,20 @@ def delete(memory: Memory, ledger: Ledger, lines: Sequence[Line]) -> Ledger:
 def tidy(memory: Memory) -> None:
     """Drops the words that a transcript no longer calls held: filed, deleted or forgotten, here or in another clone."""
     paths = [path for path in audio_copies.held_folder().glob("*.json") if _belongs(memory, path)]
-    if not (paths and memory.exists):
+    half_written = list(audio_copies.held_folder().glob(f"*-{repository_mark(memory.root)}.tmp"))
+    if not ((paths or half_written) and memory.exists):
         return
     with memory.locked():
+        for path in half_written:
+            path.unlink(missing_ok=True)
         memory.index.refresh()
         for path in filter(Path.exists, paths):
             kept = _read(path)
             summary = memory.index.find(kept.sha256)
-            # With no transcript yet, the filing was cut short, and will be done again.
+            if kept.unfiled and summary:
+                _write(path, kept := replace(kept, unfiled=False))
+            elif kept.unfiled and path.stem.endswith(repository_mark(memory.root)):
+                path.unlink()  # Its filing was cut short, so nothing would ever show it. The original is intact.
             if summary and summary.status == "filed":
                 _bring_into_line(path, kept, memory.ledger(summary.path))
 

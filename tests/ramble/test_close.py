@@ -60,6 +60,13 @@ def test_with_nothing_new_nothing_is_written(owner, again):
     assert (owner.files(), owner.git("rev-parse", "HEAD")) == before
 
 
+def test_the_same_note_is_filed_once_a_day_whatever_came_between(owner):
+    for said in ("It rained.", "It snowed."):
+        close(owner.memory, "The same note.")
+        owner.say(f"Note to self, {said}")
+    assert close(owner.memory, "The same note.").ledger and owner.journal().count("The same note.") == 1
+
+
 def test_a_new_note_is_news_and_counts_nothing_twice(owner):
     close(owner.memory, "One note.")
     close(owner.memory, "Another.")

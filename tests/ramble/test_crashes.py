@@ -10,6 +10,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -19,9 +20,8 @@ from ramble.memory import corrections
 from ramble.memory.check import check
 from ramble.memory.forget import forget
 from ramble.memory.listing import without_stamp
-from ramble.privacy import audio_copies
+from ramble.privacy import audio_copies, held
 from route import Decision, Route
-from scripts.crash_test import kill_at_random
 from tests.ramble.harness import Owner, eventually
 from transcribe import Transcript, Utterance
 
@@ -149,6 +149,29 @@ def test_a_correction_that_crashes_at_any_write_can_be_given_again(stocked, tmp_
     assert step > 5 and all(one == outcomes[-1] for one in outcomes)
 
 
+def test_held_words_of_an_add_that_crashes_at_any_write_are_shown_or_gone(owner):
+    owner.say("Buy soap.")
+    for step in count():
+        with FAULT.after(step, Killed()):
+            owner.say("This stays between us. I fear the wombat.", at=f"2026-03-14 08:{step:02}")
+        with owner.pipeline() as pipeline:
+            pipeline.run([owner.inbox])
+        kept = [path for path in audio_copies.held_folder().glob("*") if "wombat" in path.read_text()]
+        assert len(kept) == len(held.passages(owner.memory)), step
+        if kept:
+            break
+    assert step > 1
+
+
+def test_adding_again_finishes_a_filing_that_was_cut_short(owner, monkeypatch):
+    owner.say("It rained.")
+    with monkeypatch.context() as patch:
+        patch.setattr("ramble.memory.Memory.commit", lambda *_: None)
+        owner.say("Buy soap.", at="2026-03-14 08:00")
+    owner.say("Buy soap.", at="2026-03-14 08:00")
+    assert outcome(owner)[0] == [("state", "Buy soap."), ("journal", "It rained.")]
+
+
 def hook(owner, script):
     path = owner.repo / ".git/hooks/pre-commit"
     path.write_text(f"#!/bin/sh\n{script}\n")
@@ -209,8 +232,12 @@ def test_runs_at_the_same_time_file_everything_once(stocked):
     assert [text for _, text in outcome(stocked)[0]] == re.findall(r"\w[^.]*\.", " ".join(NOTES.values()))
 
 
-def test_kill_9_at_random_moments_of_real_runs(tmp_path):
-    assert kill_at_random(tmp_path, kills=3, seed=1) == []
+def test_kill_9_at_random_moments(tmp_path):
+    some = ["run notes, to forget", "add --at", "fix held: delete", "undo", "forget audio", "close", "migrate"]
+    command = [sys.executable, "-m", "scripts.crash_test", "--kills", "14", "--only", *some]
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], env=env, capture_output=True, text=True)
+    assert done.returncode == 0 and "14 kills, 0 faults" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
