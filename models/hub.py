@@ -1,6 +1,7 @@
 """Downloads from the Hugging Face hub: without telemetry, and only when the cache lacks something."""
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,19 +30,31 @@ def hub_file(repo: str, filename: str) -> Path:
 
 
 def list_files(repo: str) -> list[str]:
+    """Without a connection, or under HF_HUB_OFFLINE, those that another program has left in the hub's usual cache."""
     with _hub(repo):
-        from huggingface_hub import model_info
+        from huggingface_hub import model_info, try_to_load_from_cache
 
-        return [file.rfilename for file in model_info(repo, timeout=30).siblings or ()]
+        try:
+            return [file.rfilename for file in model_info(repo, timeout=30).siblings or ()]
+        except Exception:
+            config = try_to_load_from_cache(repo, "config.json")
+            cached = [file.name for file in Path(config).parent.iterdir()] if isinstance(config, str) else []
+            if not any(name.endswith((".safetensors", ".bin")) for name in cached):
+                raise
+            return cached
 
 
 def download(repo: str, filenames: Sequence[str], folder: Path) -> None:
     """Into a folder of ours, so that weights which are about to be converted are not kept twice."""
     with _hub(repo):
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+        folder.mkdir(parents=True, exist_ok=True)
         for filename in filenames:  # One by one, since only then does the progress bar count bytes.
-            hf_hub_download(repo, filename, local_dir=folder)
+            if isinstance(cached := try_to_load_from_cache(repo, filename), str):
+                shutil.copyfile(cached, folder / filename)
+            else:
+                hf_hub_download(repo, filename, local_dir=folder)
 
 
 @contextmanager

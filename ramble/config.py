@@ -201,7 +201,7 @@ def _travelling(repo: Path) -> dict[str, Any]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return _lower_keys(tomllib.loads(read_up_to(SETTINGS_BYTES, path).decode("utf-8-sig")))
+        return _lower_keys(tomllib.loads(re.sub(r"\r\n?", "\n", read_up_to(SETTINGS_BYTES, path).decode("utf-8-sig"))))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (ValueError, RecursionError) as error:

@@ -7,3 +7,10 @@ class RambleError(Exception):
 
 class UsageError(RambleError):
     """A wrong argument or setting. The command line exits 2."""
+
+
+def not_installed(error: ImportError) -> str:
+    return (
+        f"A library cannot be loaded: {error}. Reinstall ramble with Python 3.11 to 3.14, for which onnxruntime and "
+        "CTranslate2 are built: pipx install --force --python python3.13 ."
+    )

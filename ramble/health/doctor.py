@@ -20,7 +20,7 @@ from capture.microphone import Microphone
 from models import LlmUnavailable, ModelError, Scheduler
 from ramble import zone
 from ramble.config import Settings, config_path
-from ramble.errors import RambleError
+from ramble.errors import RambleError, not_installed
 from ramble.memory import Memory
 from ramble.memory.jj import is_colocated
 from ramble.memory.versions import too_old
@@ -58,6 +58,8 @@ class Doctor:
                     yield Finding(name, *getattr(self, f"_{name}")())
                 except (RambleError, ModelError, OSError) as error:
                     yield Finding(name, "failed", str(error))
+                except ImportError as error:
+                    yield Finding(name, "failed", not_installed(error))
                 except Exception as error:  # The other checks still have something to say.
                     yield Finding(name, "failed", f"Unexpected {error!r:.200}. Try reinstalling ramble.")
         finally:

@@ -216,3 +216,13 @@ def test_a_cold_cache_without_a_network_says_so(cache):
     result = subprocess.run([sys.executable, "-c", code], env=os.environ | refusing, capture_output=True, text=True)
     assert "ModelError: Could not download openai/whisper-base" in result.stderr
     assert folders(cache) == []
+
+
+def test_a_model_in_the_hubs_cache_needs_no_network(cache, checkpoint, tmp_path):
+    stored = tmp_path / "hub/models--me--whisper"
+    shutil.copytree(checkpoint, stored / "snapshots" / ("0" * 40))
+    (stored / "refs").mkdir()
+    (stored / "refs/main").write_text("0" * 40)
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    subprocess.run([sys.executable, "-c", "import models; models.find_whisper('me/whisper')"], env=offline, check=True)
+    assert find_whisper("me/whisper").shape == LITTLE_TURBO

@@ -28,7 +28,7 @@ def test_flags_beat_variables_beat_the_users_file_beat_the_repositorys(tmp_path,
 
 
 def test_a_file_as_windows_saves_it_reads_the_same(home):
-    configure('\ufeff# Mine\r\n\r\nDevice = "CPU"\r\ninbox = "~/Sync"\r\n[Phrases]\r\nstate = "erinnere mich"\r\n')
+    configure('\ufeff# Mine\r\n\r\nDevice = "CPU"\rinbox = "~/Sync"\r\n[Phrases]\r\nstate = "erinnere mich"\r\n')
     settings = load()
     assert (settings.device, settings.inbox, settings.phrases.state) == ("cpu", home / "Sync", ("erinnere mich",))
 
