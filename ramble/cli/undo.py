@@ -17,5 +17,5 @@ def undo(
         for ledger in corrections.undo(memory, recording):
             say(f"Undone: {heading(ledger)}")
             say_revision(ledger.revisions[-1])
-            if ledger.undone:
+            if ledger.undone and ledger.kind != "note":
                 say(f"It stays unfiled until `ramble redo {ledger.id}`.")

@@ -6,6 +6,7 @@ A copy depends only on its original and on what is forgotten, so two clones that
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ramble.errors import RambleError
 from ramble.memory import journal, transcript, views
@@ -22,6 +23,11 @@ _SCRATCH = "refs/ramble/rewriting"
 class Rewritten:
     commits: dict[str, str] = field(default_factory=dict)  # From each original to its copy.
     blobs: frozenset[str] = frozenset()  # Those that hold the words.
+
+
+class _File(NamedTuple):
+    path: str
+    blob: str
 
 
 def rewrite(git: Git, tips: Sequence[str], left_alone: Sequence[str], ids: Collection[str]) -> Rewritten:
@@ -93,8 +99,8 @@ def _blobs_by_commit(git: Git, commits: Sequence[str], paths: Sequence[str]) -> 
     return found
 
 
-def _blank(git: Git, secret: Secret, holds: dict[str, dict[str, str]]) -> dict[tuple[str, str], str]:
-    """By path and blob, the blob without the words, wherever that is another."""
+def _blank(git: Git, secret: Secret, holds: dict[str, dict[str, str]]) -> dict[tuple[str, str], _File]:
+    """By path and blob, the file without the words, wherever that is another."""
     first_seen = {(path, blob): commit for commit in reversed(holds) for path, blob in holds[commit].items()}
     texts = git.read([(blob, path) for path, blob in first_seen])
     changed = {}
@@ -104,12 +110,13 @@ def _blank(git: Git, secret: Secret, holds: dict[str, dict[str, str]]) -> dict[t
             return _ledger(entry.link, git.read([(f"{commit}:{entry.link}", entry.link)])[0])
 
         if (scrubbed := secret.scrub(path, ledger_of, text)) != text:
-            changed[path, blob] = scrubbed
-    return dict(zip(changed, git.write([(text, path) for (path, _), text in changed.items()]), strict=True))
+            changed[path, blob] = scrubbed, views.name_without(path, text, secret.ids)
+    blobs = git.write(list(changed.values()))
+    return {old: _File(path, blob) for (old, (_, path)), blob in zip(changed.items(), blobs, strict=True)}
 
 
-def _copy(git: Git, changes: dict[str, dict[str, str]], secret: Secret) -> dict[str, str]:
-    """`changes` has the new blobs by commit and path, parents first. A signature cannot be copied, and is dropped."""
+def _copy(git: Git, changes: dict[str, dict[str, _File]], secret: Secret) -> dict[str, str]:
+    """`changes` has the new files by commit and path, parents first. A signature cannot be copied, and is dropped."""
     marks: dict[str, str] = {}
     script = []
     for commit, raw in zip(changes, git.read([(commit, "") for commit in changes]), strict=True):
@@ -127,7 +134,8 @@ def _copy(git: Git, changes: dict[str, dict[str, str]], secret: Secret) -> dict[
         script += [f"{'merge' if place else 'from'} {parent}" for place, parent in enumerate(parents)]
         script += [
             f'M 040000 {fields[0][1]} ""',
-            *(f"M 100644 {blob} {path}" for path, blob in changes[commit].items()),
+            *(f"D {path}" for path, new in changes[commit].items() if new.path != path),
+            *(f"M 100644 {new.blob} {new.path}" for new in changes[commit].values()),
         ]
     script += ["", *(f"get-mark {mark}" for mark in marks.values()), f"reset {_SCRATCH}", ""]
     options = ("--quiet", "--date-format=raw-permissive")

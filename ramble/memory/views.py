@@ -21,6 +21,7 @@ PLACES = ("MAP*.md", "topics/*.md")
 Views = Mapping[str, str | None]
 
 _NOTICE = "ramble writes this view from your transcripts. Edits made here are set aside."
+_TITLE = re.compile(rf"<!--\s+title\s+({ID})\s")
 _SEAL = re.compile(rf"^(?:<!-- ramble .*seal=|X-RAMBLE-VIEW:)({ID})\b.*\n?", re.MULTILINE)
 _LINE = re.compile(r"BEGIN:VEVENT.*?END:VEVENT\s*|[^\n]+\n?|\n", re.DOTALL)
 
@@ -74,19 +75,30 @@ def write(files: Files, views: Views, places: Iterable[str] = ()) -> list[str]:
     return changed
 
 
-def without_lines(text: str, unwanted: Callable[[str], bool]) -> str:
+def without_lines(text: str, unwanted: Callable[[str], object]) -> str:
     """A view that was intact stays so. An event of a calendar counts as one line."""
     kept = "".join(line for line in _LINE.findall(text) if not unwanted(line))
     return sealed(body_of(kept)) if kept != text and is_intact(text) else kept
 
 
+def name_without(name: str, text: str, ids: Collection[str]) -> str:
+    """A page is named after its title, so it needs another name when that is forgotten."""
+    title, path = _TITLE.search(text), PurePosixPath(name)
+    if not (title and title[1] in ids and is_in_place(name)):
+        return name
+    edited = "".join(re.findall(r"\.edited\d*$", path.stem))
+    copy = "" if edited or seal_of(text) else f"-{make_id(text)}"  # The owner may have made several.
+    return str(path.with_stem(f"untitled-{title[1]}{copy}{edited}"))
+
+
 def forget(files: Files, places: Iterable[str], ids: Collection[str]) -> list[str]:
     """Takes the lines that name these ids out of every file in these places. Returns the files that had any."""
-    named, changed = re.compile("|".join(ids)), []
+    named, changed = re.compile("|".join(ids)), list[str]()
     for name in found_in(files, places) if ids else ():
         if named.search(text := files.read_anyhow(name)):
-            files.overwrite(name, without_lines(text, lambda line: bool(named.search(line))))
-            changed.append(name)
+            files.overwrite(kept := name_without(name, text, ids), without_lines(text, named.search))
+            files.remove(name) if kept != name else None
+            changed += {name, kept}
     return changed
 
 
