@@ -1,6 +1,5 @@
 """Saved copies of state.md, which may be old: finding the version that each came from, and making one file of them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +12,15 @@ from ramble.memory.git import TRAILER, Git, GitError
 from ramble.memory.items import Items
 from ramble.memory.ledger import BLANKED, Action, new_note
 from ramble.memory.merge.three_way import merge_lines, plain, styled
+from ramble.memory.names import CONFLICT_MARK
 from ramble.memory.state import ANCHOR, COMMENT, STAMP, STATE, Stamp, StateFile, checksum
 
 _RECENT = 100  # Commits of state.md.
-_CONFLICT_COPY = re.compile(r"state\W.*conflict.*\.md", re.IGNORECASE)
 
 
 def conflict_copies(root: Path) -> list[str]:
     """The files in which a sync tool has put another device's version."""
-    named = (path for path in root.glob("state?*.md") if _CONFLICT_COPY.fullmatch(path.name))
+    named = (path for path in root.glob("state?*.md") if CONFLICT_MARK.fullmatch(path.stem.removeprefix("state")))
     texts = {path.name: path.read_text(errors="replace") for path in named}
     return sorted(name for name, text in texts.items() if ANCHOR in text or STAMP.search(text) or COMMENT.search(text))
 

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 
 from ramble.errors import RambleError
-from ramble.memory import journal, lookup, names, passages
+from ramble.memory import journal, lookup, names, own_files, passages
 from ramble.memory.events import Change, Event
 from ramble.memory.items import Items
 from ramble.memory.ledger import BLANKED, Action, Ledger, Line, LineRoute
 from ramble.memory.scrub import Secret
 from ramble.memory.store import Memory
-from ramble.text import escape
+from ramble.text import as_written
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,13 @@ def _cut_off(version: Ledger, secret: Secret) -> list[Line]:
 
 
 def _places(memory: Memory, secret: Secret) -> list[str]:
-    spellings = {spelling for sentence in secret.words for spelling in (sentence, escape(sentence))}
-    same_words = re.compile("|".join(r"\s+".join(map(re.escape, one.split())) for one in spellings) or "(?!)")
+    same_words = re.compile("|".join(map(as_written, secret.words)) or "(?!)")
     found = []
-    for name in [*sorted(passages.stamps(memory)), *(summary.path for summary in memory.index.summaries)]:
+    for name in [
+        *sorted(passages.stamps(memory)),
+        *own_files.strays(memory.root),
+        *(summary.path for summary in memory.index.summaries),
+    ]:
         text, above = memory.git.on_disk(name), 0
         offsets = [match.start() for match in same_words.finditer(text)]
         for mark in journal.MARK.finditer(text):

@@ -23,6 +23,7 @@ from ramble.memory.fields import make_id
 from ramble.memory.files import Files
 from ramble.memory.journal import MARK
 from ramble.memory.ledger import BLANKED
+from ramble.memory.own_files import is_stray
 from ramble.memory.versions import too_old
 
 TRAILER = "Ramble"
@@ -209,6 +210,7 @@ class Git:
             name
             for name, code in self._status().items()
             if code != "!!" and "/." not in name and (self.root / name).is_file()
+            if code != "??" or not is_stray(self.root, name)
             if any(fnmatchcase(name, pattern) or name.startswith(f"{pattern}/") for pattern in patterns)
         ]
         return sorted(set(names) - self.ignored(names)) if names else []

@@ -9,7 +9,7 @@ from ramble.memory.events import Change
 from ramble.memory.fields import ID
 from ramble.memory.files import appended
 from ramble.memory.ledger import KEPT, Action, Ledger, Line, Revision
-from ramble.text import clock, count, credit, escape, unescape
+from ramble.text import as_written, clock, count, credit, escape, unescape
 
 ENTRY = re.compile(rf"^.*?\((?:\.\./)(?P<link>transcripts/[^)\s]+)\).*<!-- entry (?P<id>{ID}) -->", re.MULTILINE)
 MARK = re.compile(rf"<!--\s+(?P<mark>[a-z]+)(?P<ids>(?:\s+{ID})+)\s+-->")
@@ -116,7 +116,8 @@ def _where(line: Line, lines: Mapping[str, Line]) -> str:
 def _body(ledger: Ledger, revision: Revision, words_of: Callable[[str], str]) -> str:
     body, last = "", "said"
     for row in rows(revision.with_words(words_of), ledger.before(revision)):
-        words = (" " if row.mark == "said" else " · ").join(escape(text) for _, text in row.parts)
+        paragraph = " ".join(text for _, text in row.parts)
+        words = (" " if row.mark == "said" else " · ").join(escape(text, paragraph) for _, text in row.parts)
         label = "" if row.mark == "said" else f"- {LABELS[row.mark]}: "
         gap = "\n" if "said" in (last, row.mark) else ""
         body += f"{gap}{label}{words} <!-- {row.mark} {' '.join(part_id for part_id, _ in row.parts)} -->\n"
@@ -206,10 +207,10 @@ class Span:
 
 def _find(words: str, text: str, start: int, end: int) -> tuple[int, int] | None:
     """An editor may have wrapped the words. Looking for them as they were comes first only because it is quicker."""
-    if (place := text.find(words, start, end)) >= 0:
-        return place, place + len(words)
-    wrapped = re.compile(r"\s+".join(map(re.escape, words.split()))).search(text, start, end)
-    return wrapped.span() if wrapped else None
+    if "$" not in words and (place := text.find(written := escape(words), start, end)) >= 0:
+        return place, place + len(written)
+    found = re.compile(as_written(words)).search(text, start, end)
+    return found.span() if found else None
 
 
 def spans(text: str, entry: Entry, ledger: Ledger) -> Iterator[Span]:
@@ -235,7 +236,7 @@ def spans(text: str, entry: Entry, ledger: Ledger) -> Iterator[Span]:
                     written = body[cursor + 1 : match.start()]
                     start = entry.start + match.start() - len(written.lstrip())
                     yield Span(part_id, row.mark, unescape(written), start, start + len(written.strip()), False)
-                elif words and (place := _find(escape(words), body, cursor, match.start())):
+                elif words and (place := _find(words, body, cursor, match.start())):
                     start, cursor = place
                     superseded = row.mark in SPOKEN and part_id in withdrawn
                     yield Span(part_id, row.mark, words, entry.start + start, entry.start + cursor, superseded)

@@ -17,13 +17,13 @@ from ramble.memory.fields import make_id
 from ramble.memory.files import Files
 from ramble.memory.index import Index
 from ramble.memory.items import Items
+from ramble.memory.names import CONFLICT_MARK
 from ramble.memory.receipts import receipts
 
 LIST, RECEIPTS, AGENDA = "list.md", "receipts.md", "agenda.ics"
 _NAMES = [PurePath(name) for name in (LIST, RECEIPTS, AGENDA)]
 _PROBLEMS, _SCRUBBED = "problems", "outbox"
 # What sync programs add to the name of the version that lost.
-_CONFLICT = re.compile(r"\W.*conflict(?!.*\.edited).*| ?\(\d+\)| \d+", re.IGNORECASE)
 
 
 class _Folder(Files):
@@ -46,7 +46,7 @@ class Outbox:
             for name in _NAMES
             if path.suffix == name.suffix and path.stem.startswith(name.stem)
         )
-        named = any(not end or ".edited" in end or _CONFLICT.fullmatch(end) for end in ends)
+        named = any(not end or ".edited" in end or CONFLICT_MARK.fullmatch(end) for end in ends)
         return named and path.parent.resolve() == self.folder.resolve()
 
     def take_in(self, draft: Draft, versions: Versions) -> dict[str, str]:
@@ -96,7 +96,7 @@ class Outbox:
             copy
             for name in names
             for copy in views.found_in(self._files, _with_copies(name))
-            if _CONFLICT.fullmatch(PurePath(copy).stem.removeprefix(PurePath(name).stem))
+            if CONFLICT_MARK.fullmatch(PurePath(copy).stem.removeprefix(PurePath(name).stem))
         ]
 
     def _scrub_old_copies(self) -> None:

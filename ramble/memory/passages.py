@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import journal, scaffold, transcript, views
+from ramble.memory import journal, own_files, scaffold, transcript, views
 from ramble.memory.files import plain_lines
 from ramble.memory.ledger import BLANKED
 from ramble.memory.state import STAMP, STATE, StateFile
@@ -71,6 +71,8 @@ def stamps(memory: Memory, skip: Collection[Path] = ()) -> dict[str, str]:
                 if _NO_NOTE.fullmatch(one.name) or not one.name.isprintable():
                     continue
                 if one.name.lower().endswith((".md", ".markdown")) and one.is_file():
+                    if own_files.is_stray(memory.root, folder + one.name):
+                        continue
                     stat = one.stat()
                     found[folder + one.name] = f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
                 elif one.is_dir(follow_symlinks=False) and Path(one.path).resolve() not in closed:

@@ -11,7 +11,7 @@ from ramble.memory.events import Change, Event
 from ramble.memory.ledger import BLANKED, Ledger
 from ramble.memory.spans import share_speech
 from ramble.memory.state import StateFile, group_key
-from ramble.text import escape, unescape
+from ramble.text import as_written, escape, unescape
 
 _PARAGRAPH_START = re.compile(r"(?s:.*)(?:\n\s*\n|^- [^:\n]+: |-->\s*)", re.MULTILINE)
 _DUE = re.compile(r"(?<=\sdue=)[\dT:-]+")
@@ -85,7 +85,7 @@ class Secret:
 
     def _is_in(self, line: str) -> bool:
         return any(one in line for one in self.ids) or any(
-            one in line and escape(words) in line for one, words in self.earlier
+            one in line and re.search(as_written(words), line) for one, words in self.earlier
         )
 
     def _day(self, ledger_of: LedgerOf, text: str) -> str:
@@ -131,7 +131,7 @@ class Secret:
         lines, in_use = list(file.lines), {row.group for row in file.rows if row.id not in self.ids}
         for heading in file.headings:
             if group_key(heading.text) in self.groups and heading.text not in in_use:
-                lines[heading.start] = lines[heading.start].replace(escape(heading.text), BLANKED)
+                lines[heading.start] = re.sub(as_written(heading.text), BLANKED, lines[heading.start])
         return file.bom + "".join(lines)
 
     def _transcript(self, text: str) -> str:

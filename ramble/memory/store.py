@@ -23,6 +23,7 @@ from ramble.memory.ledger import Action, Ledger, Revision
 from ramble.memory.merge import landing
 from ramble.memory.messages import commit_message
 from ramble.memory.outbox import Outbox, has_news
+from ramble.memory.own_files import is_stray
 from ramble.memory.scrub import Secret
 from ramble.memory.state import STATE, StateFile
 
@@ -198,7 +199,8 @@ class Memory:
                 own.append(scaffold.SETTINGS)
             if self.git.changed(boot_file.NAME) and boot_file.NAME in scaffold.untouched(self.files):
                 own.append(boot_file.NAME)
-            if present := sorted(name for name in {*paths, *own} if (self.root / name).exists() or self.git.has(name)):
+            new = {name for name in {*paths, *own} if (self.root / name).exists() and not is_stray(self.root, name)}
+            if present := sorted(name for name in {*paths, *own} if name in new or self.git.has(name)):
                 self.git.commit(present, message, action)
             self.commit_failure = None
         except GitError as error:

@@ -1,8 +1,10 @@
+import re
+
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from ramble.text import escape, one_line, unescape
+from ramble.text import as_written, escape, one_line, unescape
 
 MARKUP = [
     "# ",
@@ -22,6 +24,7 @@ MARKUP = [
     "|",
     "---",
     "[a](b)",
+    *"%$=^:#a",
 ]
 words = st.lists(st.sampled_from(MARKUP) | st.text(max_size=4), max_size=8).map("".join)
 
@@ -31,6 +34,13 @@ words = st.lists(st.sampled_from(MARKUP) | st.text(max_size=4), max_size=8).map(
 @example("\\&amp;")
 def test_any_words_come_back_as_they_went_in(text):
     assert unescape(escape(text)) == one_line(text)
+    assert re.fullmatch(as_written(text), escape(text, "$ $"))
+
+
+def test_nothing_is_left_for_obsidian_to_act_on():
+    said = "%%a%% costs $5 or $6, ==b==, due:: now #ops, but 5%, x^2, 7:30, a=b and #1 ^id"
+    written = r"\%\%a\%\% costs \$5 or \$6, \=\=b\=\=, due\:\: now \#ops, but 5%, x^2, 7:30, a=b and #1 \^id"
+    assert escape(said) == written
 
 
 @given(words.filter(one_line))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ramble.errors import RambleError
-from ramble.memory import copies, journal
+from ramble.memory import copies, journal, own_files
 from ramble.memory.check.finding import Finding
 from ramble.memory.events import Change, Status
 from ramble.memory.git import CONFLICT_MARKER
@@ -22,6 +22,10 @@ def findings(memory: Memory) -> Iterator[Finding]:
     yield from _twice_filed(memory)
 
     by_day: dict[str, list[Ledger]] = {f"journal/{path.name}": [] for path in memory.root.glob("journal/[!.]*.md")}
+    for path in own_files.strays(memory.root):
+        by_day.pop(path, None)
+        advice = "Move whatever only it has into the original, and delete it."
+        yield Finding("duplicate", path, 1, f"this is a conflict copy, which ramble does not read. {advice}")
     for ledger in memory.ledgers():
         by_day.setdefault(ledger.day, []).append(ledger)
     for path in (*by_day, STATE):
