@@ -22,11 +22,11 @@ SLIGHT = 3.0  # With less substance than this a sentence is about nothing, as "O
 HALF_WEIGHT = 4.0  # The substance at which a sentence counts for half.
 # Each of these is for a week, and then for years, in which more sentences are alike by chance.
 SMALL_TALK = 0.7, 1.0  # How much of the average slight sentence is taken off every vector.
-ALIKE = 0.14, 0.2  # Groups join above this. See `_likeness`.
+ALIKE = 0.16, 0.18  # Groups join above this. See `_likeness`.
 WEEK_AND_YEARS = 300, 3000  # Sentences.
 # How much a sentence takes from its neighbours: "It's leaking again" is about what came before.
 FROM_BEFORE, FROM_AFTER = 0.55, 0.2
-SHARED_WORDS = 0.65  # How much they count beside the meaning.
+WARY, SUBSTANTIAL = 0.1, 3.0  # See `_wariness`.
 STRAY = 0.07  # A cosine.
 AT_ONCE = 1000  # Sentences that are all compared with each other. Later ones join their groups, as in a later rollup.
 FEWEST_SENTENCES = 3
@@ -81,7 +81,7 @@ def find(said: Said, embedder: Embedder, known: Sequence[Sequence[int]] = ()) ->
     wording = Wording([one.words for one in said.passages], embedder)
     substance = np.array([wording.substance(one.words) for one in said.passages], np.float32)
     weights = (substance / (substance + HALF_WEIGHT) + 0.01).astype(np.float32)
-    own = _unit(np.hstack([_without_small_talk(said.vectors, weights), SHARED_WORDS * wording.shared_words()]))
+    own = _without_small_talk(said.vectors, weights)
     taken = {place for group in known for place in group}
     free = [
         place
@@ -160,7 +160,8 @@ def _grouped(vectors: Floats, weights: Floats, free: list[int], known: Sequence[
     standing, least = points(groups), float(np.interp(len(vectors), WEEK_AND_YEARS, ALIKE))
     for part in np.array_split(free, math.ceil(len(free) / AT_ONCE)) if free else ():
         found = [part[places].tolist() for places in _join_nearest(vectors[part], weights[part], least)]
-        for group, alike in zip(found, points(found) @ standing.T, strict=True):
+        wariness = _wariness(*(np.array([weights[group].sum() for group in some]) for some in (found, groups)))
+        for group, alike in zip(found, points(found) @ standing.T - wariness, strict=True):
             if alike.size and alike.max() > least:
                 groups[alike.argmax()] += group
             elif len(group) > 1:
@@ -181,6 +182,7 @@ def _join_nearest(vectors: Floats, weights: Floats, least: float) -> list[list[i
     while True:
         points, places = _likeness(sums / weights[:, None]), np.arange(len(groups))
         alike = points @ points.T
+        alike -= _wariness(weights, weights)
         np.fill_diagonal(alike, -1)
         nearest = alike.argmax(axis=1)
         first = np.flatnonzero((nearest[nearest] == places) & (places < nearest) & (alike[places, nearest] > least))
@@ -192,3 +194,8 @@ def _join_nearest(vectors: Floats, weights: Floats, least: float) -> list[list[i
         weights[first] += weights[nearest[first]]
         left = np.delete(places, nearest[first])
         groups, sums, weights = [groups[place] for place in left], sums[left], weights[left]
+
+
+def _wariness(ours: Floats, theirs: Floats) -> Floats:
+    """By their weights, how much more alike two groups must be: a stray sentence joins sooner than a subject does."""
+    return cast(Floats, WARY * np.minimum(np.minimum.outer(ours, theirs) / SUBSTANTIAL, 1))

@@ -1,4 +1,4 @@
-"""The words of the sentences that are grouped: how much they say, which they share, and which name a subject."""
+"""The words of the sentences that are grouped: how much they say, and which name a subject."""
 
 import math
 import re
@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
-
-import numpy as np
 
 from models.embedder import Embedder
 from ramble.recall.database import Floats
@@ -20,7 +18,6 @@ WORST_FIT, WORST_FIT_IF_ONCE = 0.25, 0.5
 ENOUGH = 5  # So many sentences are a subject even if no word of theirs came back.
 # The model's vocabulary lists its words from the commonest down, beginning with "the". The first 300 say nothing.
 _THE, _EMPTY = 1996, 300
-_PLACES = 256
 _WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 
 
@@ -47,24 +44,11 @@ class Wording:
         words = [word for sentence in sentences for word in re.findall(r"[^\W\d_]+", sentence.lower())]
         return sum(len(self._pieces(word)) > 1 for word in words) / max(len(words), 1)
 
-    def shared_words(self) -> Floats:
-        """For each sentence, a vector of the words that it shares with another. Names mean little to the model."""
-        shared = [key for key, uses in self._uses.most_common() if uses > 1 and " " not in key]
-        # In years of talk there are more words than places. Those that share one do so with either sign.
-        signs = np.random.default_rng(0).choice((-1, 1), len(shared))
-        places = {key: (rank % _PLACES, signs[rank] * min(self._rarity(key), 3)) for rank, key in enumerate(shared)}
-        vectors = np.zeros((len(self._sentences), _PLACES), np.float32)
-        for vector, phrases in zip(vectors, self._phrases_of, strict=True):
-            for place, weight in filter(None, map(places.get, phrases)):
-                vector[place] += weight
-        vectors /= np.sqrt(np.sum(vectors**2, axis=1, keepdims=True) + 6)  # One common word makes only a short vector.
-        return vectors
-
     def title(self, days: Mapping[int, date], centre: Floats) -> Title | None:
         """For the sentences at these places, said on these days. None if no words fit."""
         spellings, said_on = defaultdict[str, list[str]](list), defaultdict[str, set[date]](set)
         for place, day in days.items():
-            for key, text in self._phrases_of[place].items():
+            for key, text in dict(self._phrases(self._sentences[place])).items():
                 spellings[key].append(text)
                 said_on[key].add(day)
         # A good title is said on many of the subject's days, and seldom about anything else.
@@ -86,11 +70,7 @@ class Wording:
 
     @cached_property
     def _uses(self) -> Counter[str]:
-        return Counter(key for phrases in self._phrases_of for key in phrases)
-
-    @cached_property
-    def _phrases_of(self) -> list[dict[str, str]]:
-        return [dict(self._phrases(sentence)) for sentence in self._sentences]
+        return Counter(key for sentence in self._sentences for key in dict(self._phrases(sentence)))
 
     def _phrases(self, sentence: str) -> Iterator[tuple[str, str]]:
         """The key and text of each short run of words with nothing but spaces between them."""

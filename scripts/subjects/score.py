@@ -71,7 +71,7 @@ class Journal:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("journal", choices=("tuning", "tuning-2", "unseen"))
+    parser.add_argument("journal", choices=("tuning", "tuning-2", "tuning-3", "unseen"))
     journal = Journal.named(parser.parse_args().journal, Embedder())
     print(f"{len(journal.labels)} sentences. Titles: {', '.join(journal.rolled_up(journal.days(0, 27)))}")
     for name, n in journal.scores().items():

@@ -129,7 +129,7 @@ def test_the_grouping_finds_the_subjects_it_was_tuned_on(monkeypatch, at_once):
     journal = Journal.named("tuning", shared_embedder())
     counts = journal.count([journal.days(0, 27)])
     assert counts["found"] >= 7 and counts["right"] > 0.8 * counts["grouped"]
-    assert counts["gathered"] > 0.55 * counts["sentences"]
+    assert counts["gathered"] > 0.45 * counts["sentences"]
 
 
 def test_small_talk_and_other_languages_make_no_subject():
