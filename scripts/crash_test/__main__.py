@@ -74,7 +74,7 @@ class Trial:
             _compare(self._forget(), self._forgotten)
 
     def _give(self, *command: object, kill: Kill | None = None) -> Ended:
-        ended = forked((*command, "--repo", self._scenario.repo), Path("log"), kill)
+        ended = forked(command, Path("log"), kill)
         if kill and ended.status == -signal.SIGKILL:
             self._groups.append(ended.pid)
         elif ended.status:
@@ -84,7 +84,7 @@ class Trial:
     def _settled(self) -> dict[str, object]:
         """After the next command. A hand edit counts the same, recorded or not."""
         self._idle = self._give(*_NEXT)
-        load(repo=self._scenario.repo).memory().record_edits()
+        load().memory().record_edits()
         return self._look()
 
     def _forget(self) -> dict[str, object]:
@@ -103,6 +103,7 @@ class Trial:
                 os.killpg(self._groups.pop(), signal.SIGKILL)
 
     def _reset(self) -> None:
+        world.use(self._scenario.repo)
         Path("log").write_text("")
         for name in (self._scenario.repo, "remote", "home"):
             shutil.rmtree(name)

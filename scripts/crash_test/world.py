@@ -51,9 +51,13 @@ def enter(folder: Path) -> None:
     places = {f"XDG_{kind}_HOME": f"{folder}/home/{kind.lower()}" for kind in ("CONFIG", "DATA", "STATE")}
     models = {"WHISPER": "tiny", "LANGUAGE": "en", "DEVICE": "cpu", "ROUTER": "embedded"}
     os.environ.update(places | {f"RAMBLE_{key}": value for key, value in models.items()})
-    os.environ.update(HOME=f"{folder}/home", RAMBLE_REPO=f"{folder}/box", TOKENIZERS_PARALLELISM="false")
+    os.environ.update(HOME=f"{folder}/home", TOKENIZERS_PARALLELISM="false")
     (folder / "nothing").mkdir(parents=True)
     os.chdir(folder)
+
+
+def use(repo: str) -> None:
+    os.environ.update(RAMBLE_REPO=repo, RAMBLE_OUTBOX=f"home/outbox-{repo}")
 
 
 def git(repo: str, *arguments: str) -> bytes:
@@ -66,26 +70,26 @@ def _do(*arguments: object) -> None:
         assert here(*arguments) == 0, said.getvalue()
 
 
-def _id(words: str, repo: str = "box") -> str:
-    return next(
-        one.id for ledger in load(repo=repo).memory().ledgers() for one in ledger.utterances if words in one.text
-    )
+def _id(words: str) -> str:
+    return next(one.id for ledger in load().memory().ledgers() for one in ledger.utterances if words in one.text)
 
 
 def prepare() -> dict[str, Scenario]:
     """A box that has work of its own, and a remote with a laptop's. This also loads the models."""
     day = [date.today() - timedelta(days=9 - number) for number in range(9)]
+    use("box")
     _do("add", "I need to call the plumber and fix the fence by Sunday. I dreamt of a walrus.", "--at", day[0])
     git(".", "init", "--quiet", "--bare", "--initial-branch=main", "--template=", "remote")
     git("box", "remote", "add", "origin", "../remote")
     _do("sync")
     git(".", "clone", "--quiet", "remote", "laptop")
-    laptop = ("--repo", "laptop")
-    _do(*laptop, "add", "The heron was back. I need to order seeds and call the vet on Tuesday.", "--at", day[1])
-    _do(*laptop, "done", "fence")
-    _do(*laptop, "forget", _id("walrus"))
-    _do(*laptop, "sync")
-    shutil.rmtree("laptop")
+    use("laptop")
+    _do("add", "The heron was back. I need to order seeds and call the vet on Tuesday.", "--at", day[1])
+    _do("done", "fence")
+    _do("forget", _id("walrus"))
+    _do("sync")
+    shutil.rmtree("laptop"), shutil.rmtree("home/outbox-laptop")
+    use("box")
 
     spoken = {
         f"filed/{day[2]}_080000.m4a": ("The river was very still this morning.", "I need to paint the elephant."),
@@ -103,8 +107,8 @@ def prepare() -> dict[str, Scenario]:
     _do("add", "I need to feed the pangolin and pay the rent on Thursday.", "--at", day[4])
     _do("search", "--catch-up")
     _do("run", "notes", "--dry-run")
-    state = Path("box/state.md")
-    state.write_text(re.sub(r"\[ \](?=.*elephant)", "[x]", state.read_text()))  # By hand, and not yet recorded.
+    for path, words in ((Path("box/state.md"), "elephant"), (Path("home/outbox-box/list.md"), "rent")):
+        path.write_text(re.sub(rf"\[ \](?=.*{words})", "[x]", path.read_text()))  # By hand, and not yet recorded.
 
     git(".", "init", "--quiet", "--initial-branch=main", "--template=", "old")
     for part in ("shared", "box"):
@@ -141,13 +145,14 @@ def recordings_since(known: set[str]) -> set[str]:
 
 def outcome(repo: str) -> dict[str, object]:
     """Ids and the times of day are left out, since they differ from one try to the next."""
-    settings = load(repo=repo)
+    settings = load()
     memory = settings.memory()
     items, traces = memory.state(), _traces(repo)
     return {
         "utterances": sorted((one.text, one.route) for ledger in memory.ledgers() for one in ledger.utterances),
         "items": [(item.text, item.due, item.group, item.pinned) for item in (*items.live, *items.resting())],
         "state.md": _read(memory.root / "state.md"),
+        "outbox": _read(settings.outbox / "list.md") + _read(settings.outbox / "receipts.md"),
         "journal": sorted(row for path in memory.root.glob("journal/*") for row in _read(path)),
         "held": [one.text for passage in held.passages(memory) for one in passage.lines],
         "audio": sorted(
