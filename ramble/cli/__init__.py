@@ -12,7 +12,7 @@ import typer
 from ramble.cli.help import use_plain_help
 from ramble.cli.options import Flags, with_flags
 from ramble.cli.talk import answer_hotkey
-from ramble.errors import RambleError, UsageError
+from ramble.errors import RambleError, UsageError, not_installed
 from ramble.output import say, warn
 from ramble.process import owner_only
 
@@ -23,7 +23,7 @@ GROUPS = {
     "Look back": ("search", "ask", "week", "log"),
     "Put something right": ("review", "fix", "revert", "undo", "redo", "forget"),
     "Keep it safe": ("close", "sync", "backup", "check", "rfc"),
-    "Set it up, and see that it works": ("status", "doctor", "init", "service", "gpu", "eval"),
+    "Set it up, and see that it works": ("status", "doctor", "init", "config", "service", "gpu", "eval"),
 }
 COMMANDS = {name: heading for heading, names in GROUPS.items() for name in names}
 
@@ -70,5 +70,6 @@ def main() -> None:
 
         expected = isinstance(error, RambleError | ModelError | OSError)
         surprise = f"unexpected {type(error).__name__}: {error}. Run it with --debug to see where."
+        surprise = not_installed(error) if isinstance(error, ImportError) else surprise
         warn(f"ramble: {error if expected else surprise}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

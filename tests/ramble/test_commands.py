@@ -1,5 +1,6 @@
 """What the commands say about themselves, and about a repository that is not where or what they expect."""
 
+import json
 import os
 import re
 import shlex
@@ -7,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,7 @@ import typer
 from typer.testing import CliRunner
 
 from ramble.cli import GROUPS, build
-from ramble.config import load
+from ramble.config import config_path, load
 from ramble.errors import RambleError
 from ramble.health.doctor import Doctor
 from ramble.health.status import gather
@@ -49,6 +51,23 @@ def test_bash_completes_commands_and_flags(program, home):
     script = f"""PATH={home}:$PATH; eval "$(ramble --show-completion)"
         COMP_WORDS=(ramble service un) COMP_CWORD=2; _ramble_completion ramble; echo ${{COMPREPLY[*]}}"""
     assert subprocess.check_output([program("bash"), "-c", script], text=True) == "uninstall\n"
+
+
+def test_config_shows_each_setting_and_where_it_came_from(tmp_path, monkeypatch):
+    (tmp_path / "ramble.toml").write_text('state_ceiling = 7\nlanguage = "fr"\n')
+    config_path().parent.mkdir(parents=True)
+    config_path().write_text('language = "en, de"\nbackup_repository = "rest:https://me:hunter2@nas/"\n')
+    monkeypatch.setenv("RAMBLE_DEVICE", "CPU")
+    rows = map(json.loads, printed("config", "--json", "--repo", tmp_path).splitlines())
+    assert {row["key"]: (row["value"], row["from"]) for row in rows}.items() >= {
+        "repo": (str(tmp_path), "the command line"),
+        "device": ("cpu", "RAMBLE_DEVICE"),
+        "language": ("en,de", str(config_path())),
+        "state_ceiling": (7, str(tmp_path / "ramble.toml")),
+        "router": ("auto", "default"),
+        "backup_repository": ("rest:https://me:***@nas/", str(config_path())),
+    }.items()
+    assert tomllib.loads(printed("config", "--repo", tmp_path))["phrases"]["scratch"] == ["scratch that"]
 
 
 @pytest.mark.parametrize("left", ["nothing", "an empty mount point", "a dead link", "another git repository"])
