@@ -384,6 +384,13 @@ class Git:
                 time.sleep(0.1)
         marker.unlink()
 
+    def drop_half_written(self) -> None:
+        """Deletes the copies that a killed git or `sync` left in .git. They may hold words, and nothing reads them."""
+        patterns = ("objects/tmp_objdir-*", "objects/*/tmp_*", "objects/pack/.tmp-*")
+        left = [*self.folder.glob("ramble-*.tmp"), *(one for each in patterns for one in self.shared_folder.glob(each))]
+        for path in left if left and not self._busy() else ():
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
     @cached_property
     def folder(self) -> Path:
         usual = self.root / ".git"

@@ -49,6 +49,7 @@ def purge(memory: Memory, *, thorough: bool = True) -> None:
         if paths:
             git.drop_operations_since(min(memory.ledger(path).revisions[0].at for path in paths))
         _drop_objects(git, ids, rewritten)
+        git.drop_half_written()
 
 
 def remains(git: Git, ledger: Ledger) -> Remains:

@@ -71,6 +71,18 @@ def test_a_secret_that_was_never_pushed_is_in_no_object_here_or_there(pair, tmp_
     box.assert_sound()
 
 
+def test_what_a_killed_git_or_sync_left_behind_goes_too(pair):
+    box, _ = pair
+    names = ("objects/ab/tmp_obj_x1", "objects/tmp_objdir-bulk-fsync-x2/ab/cd", "ramble-landing.tmp/old/state.md")
+    left = [box.repo / ".git" / name for name in names]
+    for path in left:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(SECRET)
+    forget_wholly(box)
+    assert not any(map(Path.exists, left))
+    box.git("fsck", "--full")
+
+
 def test_nothing_else_of_the_owners_is_lost(pair):
     box, _ = pair
     box.git("tag", "-a", "spring", "-m", "The first warm day")
