@@ -17,13 +17,8 @@ TUESDAY, THURSDAY = datetime(2026, 3, 17, 15), datetime(2026, 3, 19, 16)
 
 
 @pytest.fixture
-def pair(tmp_path):
-    return two_machines(tmp_path, *TASKS)
-
-
-@pytest.fixture
-def box(pair):
-    return pair[0]
+def box(tmp_path):
+    return two_machines(tmp_path, *TASKS)[0]
 
 
 def run(clone, *arguments):
@@ -101,8 +96,8 @@ def test_a_correction_that_is_killed_in_a_run_is_told_once(box, monkeypatch, wri
 
 
 @pytest.mark.parametrize("twice", [False, True])
-def test_runs_of_fixes_on_two_machines_merge(pair, twice):
-    box, laptop = pair
+def test_runs_of_fixes_on_two_machines_merge(tmp_path, twice):
+    box, laptop = pair = two_machines(tmp_path, *TASKS)
     for clone in pair if twice else ():
         clone.file("both", "Buy jam!", "Buy tea!", "Buy oil!")
     first, second, third = ("jam", "tea", "Buy oil") if twice else ("rent", "vet", "gate")
