@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.embedder import Floats
-from route.features import Reading, overlap, project, softmax, unit
+from route.features import Reading, overlap, softmax, unit
 
 WEIGHTS = Path(__file__).parent / "weights.npz"
 TOKEN_LAYERS = [0, 2, 3, 4]
@@ -61,12 +61,12 @@ class Classifier:
 
     def opinion(self, reading: Reading) -> Opinion:
         w = self.weights
-        hidden = np.maximum(project(token_inputs(reading), w["tokens.in"]) + w["tokens.in_bias"], 0)
+        hidden = np.maximum(token_inputs(reading) @ w["tokens.in"].T + w["tokens.in_bias"], 0)
         by_tokens = np.concatenate([hidden.mean(axis=0), hidden.max(axis=0)]) @ w["tokens.out"] + w["tokens.out_bias"]
-        style = unit(project(style_inputs(reading) - w["style.centre"], w["style"]))
+        style = unit((style_inputs(reading) - w["style.centre"]) @ w["style"].T)
         buckets, strengths = reading.grams
-        by_likeness = project(likeness(project(style, w["examples"])), w["votes"]) + strengths @ w["grams"][buckets]
-        topic = unit(project(reading.tokens.embedding - w["topic.centre"], w["topic"]))
+        by_likeness = likeness(style @ w["examples"].T) @ w["votes"].T + strengths @ w["grams"][buckets]
+        topic = unit((reading.tokens.embedding - w["topic.centre"]) @ w["topic"].T)
         return Opinion(reading, np.concatenate([by_tokens - by_tokens.mean(), by_likeness]), topic)
 
     def link_inputs(self, sentence: Opinion, items: Sequence[Opinion]) -> dict[int, Floats]:
@@ -99,7 +99,7 @@ class Classifier:
 
     def _chances(self, network: str, inputs: Floats) -> Floats:
         w = self.weights
-        hidden = np.maximum(project(inputs, w[f"{network}.in"]) + w[f"{network}.in_bias"], 0)
+        hidden = np.maximum(inputs @ w[f"{network}.in"].T + w[f"{network}.in_bias"], 0)
         return softmax(hidden @ w[f"{network}.out"] + w[f"{network}.out_bias"])
 
 
@@ -127,6 +127,6 @@ def route_inputs(memo: Sequence[Opinion], position: int, links: Floats) -> Float
 
 
 def unpack(stored: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """The large matrices are stored as int8, with a scale for each row."""
-    weights = dict(stored)
+    """The large matrices are stored as float16, or as int8 with a scale for each row."""
+    weights = {name: a.astype(np.float32) if a.dtype == np.float16 else a for name, a in stored.items()}
     return {name: a * weights[f"{name}.scale"] if a.dtype == np.int8 else a for name, a in weights.items()}

@@ -60,11 +60,6 @@ def overlap(sentence: Reading, item: Reading, rarity: Floats) -> list[float]:
     ]
 
 
-def project(vectors: Floats, rows: Floats) -> Floats:
-    """`vectors @ rows.T`, which would wake BLAS's threads and leave them spinning on Whisper's cores."""
-    return np.vecdot(vectors[..., None, :], rows)  # type: ignore[no-any-return]
-
-
 def unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)  # type: ignore[no-any-return]
 

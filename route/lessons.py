@@ -10,7 +10,6 @@ from models.embedder import Floats
 from route.changes import ASK_ABOVE, Chances
 from route.classifier import Opinion
 from route.decision import Correction, Route
-from route.features import project
 from route.words import words
 
 # Chosen with `scripts/train-router --validate`, which scores paraphrases and everything else side by side.
@@ -39,7 +38,7 @@ class Lessons:
             return None
         # A paraphrase is taken for the same kind of sentence; "I called Ana" is none of "Call Ana".
         difference = np.abs(self._leanings - sentence.leaning).sum(axis=1) / 2
-        near: Floats = project(sentence.reading.tokens.embedding, self._meanings) - DIFFERENCE_COSTS * difference
+        near: Floats = (self._meanings @ sentence.reading.tokens.embedding) - DIFFERENCE_COSTS * difference
         best, *others = np.argsort(near, kind="stable")[::-1][:2]
         route = Route(self._routes[best])
         support = sum(max(0, near[other] - 0.2) for other in others if self._routes[other] == route)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.embedder import shared_embedder
-from route.features import project, softmax
+from route.features import softmax
 from route.words import words
 
 WEIGHTS = Path(__file__).with_name("meaning.npz")
@@ -25,8 +25,8 @@ Floats = NDArray[np.float32]
 def chances(question: str, text: str) -> dict[str, float]:
     """For each of the question's labels. Raises ModelError if the embedder cannot be had."""
     weights, (buckets, dense) = _weights(), features(plain(text))
-    hidden = np.maximum(project(dense, weights[f"{question}.hidden"]), 0)
-    scores = project(hidden, weights[f"{question}.out"]) + weights[f"{question}.grams"][:, buckets].sum(axis=1)
+    hidden = np.maximum(dense @ weights[f"{question}.hidden"].T, 0)
+    scores = hidden @ weights[f"{question}.out"].T + weights[f"{question}.grams"][:, buckets].sum(axis=1)
     return dict(zip(LABELS[question], softmax(scores).tolist(), strict=True))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.embedder import Floats
 from route.classifier import token_inputs
-from route.features import Reading, overlap, project, read_networks, softmax
+from route.features import Reading, overlap, read_networks, softmax
 
 WEIGHTS = Path(__file__).with_suffix(".npz")
 MATCHES = 6  # The features that `_matches` gives for each token.
@@ -56,15 +56,15 @@ def _matches(best: Floats, rarity: Floats) -> Floats:
     """How well each token is found in the other text, and its neighbours too: which clause speaks of the item."""
     places = np.arange(len(rarity))
     nearby = 0.6 ** np.abs(places[:, None] - places) * (rarity + 1e-3)
-    around = project(best, nearby) / nearby.sum(axis=1)
+    around = best @ nearby.T / nearby.sum(axis=1)
     return np.stack([*best, *around, rarity, rarity * (1 - best[0])], axis=1, dtype=np.float32)
 
 
 def _scores(w: Mapping[str, Floats], said: Floats, listed: Floats, alike: Floats) -> Floats:
     pooled = []
     for side, tokens in (("sentence", said), ("item", listed)):
-        hidden = np.maximum(project(tokens, w[side]) + w[f"{side}_bias"], 0)
+        hidden = np.maximum(tokens @ w[side].T + w[f"{side}_bias"], 0)
         pooled += [hidden.mean(axis=0), hidden.max(axis=0)]
-    hidden = np.maximum(project(np.concatenate([*pooled, alike]), w["both"]) + w["both_bias"], 0)
+    hidden = np.maximum(np.concatenate([*pooled, alike]) @ w["both"].T + w["both_bias"], 0)
     scores: Floats = hidden @ w["out"] + w["out_bias"]
     return scores

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from models.embedder import WIDTH, Floats
 from route.classifier import token_inputs, unpack
-from route.features import Reading, project, softmax
+from route.features import Reading, softmax
 
 WEIGHTS = Path(__file__).with_suffix(".npz")
 CURRENT_FOR = 4  # Sentences for which a task stays the one just spoken of.
@@ -46,7 +46,7 @@ class Speech:
         """The chance of each Part."""
         w, tokens = self._weights, token_inputs(sentence)
         own, around = np.hsplit(w["in"], [tokens.shape[1]])
-        hidden = np.maximum(project(tokens, own) + project(context, around) + w["in_bias"], 0)
+        hidden = np.maximum(tokens @ own.T + context @ around.T + w["in_bias"], 0)
         return softmax(np.concatenate([hidden.mean(axis=0), hidden.max(axis=0)]) @ w["out"] + w["out_bias"])
 
 

@@ -33,19 +33,23 @@ class Tagger:
     def ask(self, text: str) -> dict[str, Floats] | None:
         """For each question, the chance of each answer: [words, answers]. None if the text cannot be read."""
         try:
-            read = features(" ".join(text.split()))
+            return _answers(self, " ".join(text.split()))
         except ModelError:  # The router has said so already.
             return None
-        if read is None:
-            return None
-        return self.chances(np.mean([_scores(network, read) for network in _networks(self.weights)], axis=0))
 
     def chances(self, scores: Floats) -> dict[str, Floats]:
         parts = np.split(scores, np.cumsum(list(self.questions.values()))[:-1], axis=-1)
         return {name: softmax(part) for name, part in zip(self.questions, parts, strict=True)}
 
 
-@lru_cache(maxsize=64)  # A sentence is asked for its tasks, its clauses, its list and its date.
+@lru_cache(maxsize=1024)  # A sentence is asked for its tasks, its clauses and its list, and some are read ahead.
+def _answers(tagger: Tagger, text: str) -> dict[str, Floats] | None:
+    if (read := features(text)) is None:
+        return None
+    seen = views(len(read))
+    return tagger.chances(np.mean([_scores(network, read, seen) for network in _networks(tagger.weights)], axis=0))
+
+
 def features(text: str) -> Floats | None:
     """A row for each word: its first token's layers, and the case and punctuation that they hide."""
     embedder, written = shared_embedder(), text.split()
@@ -70,14 +74,13 @@ def views(length: int) -> Floats:
     return np.array([ahead == 0, ahead == -1, ahead == 1, faded * (ahead < 0), faded * (ahead > 0)], np.float32)
 
 
-def _scores(network: Weights, read: Floats) -> Floats:
-    def through(layer: str, inputs: Floats) -> Floats:  # `@` would wake BLAS's threads.
-        outputs: Floats = np.einsum("wi,io->wo", inputs, network[layer]) + network[f"{layer}_bias"]
-        return outputs
+def _scores(network: Weights, read: Floats, seen: Floats) -> Floats:
+    def through(layer: str, inputs: Floats) -> Floats:
+        return inputs @ network[layer] + network[f"{layer}_bias"]
 
-    state, seen = np.maximum(through("in", read), 0), views(len(read))
+    state = np.maximum(through("in", read), 0)
     for turn in range(ROUNDS):
-        around = np.einsum("vwx,xi->wvi", seen, state).reshape(len(read), -1)
+        around = np.hstack(list(seen @ state))
         state = state + np.maximum(through(f"round{turn}", around), 0)
     return through("out", state)
 

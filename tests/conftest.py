@@ -46,6 +46,7 @@ def pytest_configure(config):
         HF_HOME=str(CACHE / "huggingface"),
         OLLAMA_HOST=f"127.0.0.1:{nobody.getsockname()[1]}",
         GIT_CONFIG_NOSYSTEM="1",
+        OPENBLAS_NUM_THREADS="1",
         ORT_DISABLE_TELEMETRY="1",
         TZ="Europe/Berlin",
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from models.embedder import Embedder, session
+from models.embedder import session, shared_embedder
 
 WEIGHTS = Path(__file__).with_name("grammar.onnx")
 NO_MARK, COMMA, STOP, QUESTION, CAPITAL = range(5)
@@ -25,7 +25,7 @@ class Grammar:
     """Loads, and if need be downloads the embedder, at first use. Raises ModelError when it cannot."""
 
     def __init__(self) -> None:
-        self._embedder = Embedder()
+        self._embedder = shared_embedder()
         self._session = session(WEIGHTS.read_bytes())
 
     def read(self, words: Sequence[str]) -> Chances:

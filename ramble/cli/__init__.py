@@ -1,5 +1,7 @@
 """The command line: a file for each command, and the one place where failures become messages."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -53,6 +55,10 @@ def build() -> typer.Typer:
 
 @owner_only()
 def main() -> None:
+    # The small models gain nothing from numpy's threads, which would spin on Whisper's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # Start-up makes many objects and little garbage.
+    atexit.register(gc.freeze)  # Nor need they be searched for garbage as the process ends.
     for interrupt in (signal.SIGINT, signal.SIGTERM):  # A shell starts a background job with SIGINT ignored.
         signal.signal(interrupt, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -105,6 +105,6 @@ def test_without_the_embedder_a_sentence_is_one_item(monkeypatch):
         raise ModelError("not downloaded")
 
     monkeypatch.setattr(tagger, "shared_embedder", missing)
-    tagger.features.cache_clear()
+    tagger._answers.cache_clear()
     text = "I need to buy milk, eggs and dish soap."
     assert (split(text), clauses(text)) == ([], [(0, 9)])
