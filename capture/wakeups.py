@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 import time
 from pathlib import Path
@@ -88,6 +89,8 @@ class _Watched:
         # Not opening or reading, which a scan would cause itself.
         kinds = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent]
         kinds += [events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent]
+        # Before Python 3.12 watchdog's walk takes a call for each level, and a path has room for 2,048.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 2500))
         observer = Observer()
         try:
             observer.schedule(Handler(), str(folder), recursive=True, event_filter=kinds)

@@ -48,6 +48,23 @@ def test_a_nas_keeps_its_bins_and_snapshots_but_not_its_owners_folders(tmp_path)
     assert sorted(paths(scan([tmp_path]).files)) == own
 
 
+def test_1100_nested_folders_are_named_once_and_the_rest_is_watched(tmp_path):
+    folders = [tmp_path.joinpath(*"d" * depth) for depth in range(1, 1101)]
+    try:
+        for folder in folders:
+            folder.mkdir()
+        with Wakeups(tmp_path, every_s=600) as wakeups:
+            assert wakeups.wait(0)
+            memo = put(tmp_path / "memo.m4a")
+            assert wakeups.wait(20)
+        listing = scan([tmp_path])
+    finally:
+        for folder in reversed(folders):
+            folder.rmdir()
+    assert paths(listing.files) == [memo]
+    assert [(path, "nested over 100 deep" in cause) for path, cause in listing.problems] == [(folders[0], True)]
+
+
 def test_a_repository_and_the_archive_inside_the_inbox_are_never_entered(tmp_path):
     memo = put(tmp_path / "memo.m4a")
     for name in ("memory/ramble.toml", "memory/state.md", "archive/old.m4a"):
