@@ -6,6 +6,7 @@ from capture.inbox import Found, scan, settle
 from capture.intake import identify, typed
 from capture.microphone import MicrophoneError, find_microphone, microphones
 from capture.recording import CaptureError, Fingerprint, Recording
+from capture.titles import title_of
 from capture.wakeups import Wakeups
 
 __all__ = [
@@ -23,5 +24,6 @@ __all__ = [
     "settle",
     "sound_hash",
     "sound_of",
+    "title_of",
     "typed",
 ]

@@ -48,7 +48,9 @@ _CLOCK = re.compile(
 _WORD = re.compile(r"[^\W\d_][^\s\d_,()-]*")
 _EPOCH = re.compile(r"(?<![\d+])(1[3-9]\d{8})(?:\d{3})?(?!\d)")
 _COUNTER = re.compile(r"[-_ ]\d{2,}")
-_CONFLICT = re.compile(r"\([^()]*[ck]onfli[^()]*\)|[-_]conflict-\d{8}-\d{6}(?:-[a-z\d]{7})?|~\d{8}-\d{6}")
+CONFLICT = re.compile(
+    r"\([^()]*[ck]onfli[^()]*\)|(?:\.sync)?[-_]conflict-\d{8}-\d{6}(?:-[a-z\d]{7})?|~\d{8}-\d{6}", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Reading:
 
 def readings(text: str, this_year: int) -> list[Reading]:
     """The ways to read the clearest date in `text`, the most usual first."""
-    text = _CONFLICT.sub(" ", local_dates.plain(text))
+    text = CONFLICT.sub(" ", local_dates.plain(text))
     if found := _clearest(text, _WITH_YEAR, this_year):
         return found
     if epoch := _EPOCH.search(text):

@@ -43,6 +43,8 @@ def _aside(line: "Line") -> str:
         return " (probably not speech)"
     if line.suggests and line.by != "owner":
         return f" ({line.suggests.question} `ramble fix {line.id} yes`)"
+    if (line.by, line.route) == ("age", "journal"):
+        return f" (an old task: `ramble fix {line.id} state` lists it)"
     if line.moves:
         return f" (moves {line.moves})"
     return f" (same item as {line.repeats})" if line.repeats and not line.opens else ""
@@ -73,6 +75,11 @@ def describe_revision(revision: "Revision") -> list[str]:
 def say_revision(revision: "Revision") -> None:
     for row in describe_revision(revision):
         say(row)
+
+
+def say_moved(ledger: "Ledger", dry_run: bool) -> None:
+    say(f"{'Would move' if dry_run else 'Moved'} {ledger.source} ({ledger.id}) to {ledger.recorded_at:%Y-%m-%d %H:%M}.")
+    say_revision(ledger.revisions[-1])
 
 
 def heading(ledger: "Ledger") -> str:

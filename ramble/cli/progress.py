@@ -9,7 +9,7 @@ import typer
 
 from ramble.filing.report import SHOWN, Observer, Report
 from ramble.filing.work import Filed
-from ramble.output import heading, say, say_revision, warn
+from ramble.output import heading, say, say_moved, say_revision, warn
 from ramble.text import clock, count
 
 LINE_EVERY_S = 10
@@ -66,7 +66,10 @@ class Progress(Observer):
             for filed in report.first:
                 _show(filed)
         elapsed_s = time.monotonic() - self._started
-        say(f"{verb} {report.summary()}." if report.recordings else nothing)
+        for ledger in report.moved.values():
+            say_moved(ledger, dry_run=verb.startswith("Would"))
+        if report.recordings or not report.moved:
+            say(f"{verb} {report.summary()}." if report.recordings else nothing)
         if report.heard_s:
             say(f"{clock(report.heard_s)} of audio in {elapsed_s:.1f} s, {report.heard_s / elapsed_s:.0f}x real time.")
         if report.models:

@@ -30,7 +30,7 @@ def _events(line: Line, decision: Decision, before: str | None, settled: Collect
     elif repeated := decision.repeats or decision.moves:
         events.append(Event(Change.MENTIONED, repeated, whole))
     elif decision.route is Route.STATE:
-        events += _opened(line, decision.pieces, before if decision.leans else None)
+        events += opened(line, decision.pieces, before if decision.leans else None)
     return (*events,)
 
 
@@ -85,10 +85,10 @@ def _as_suggested(ledger: Ledger, line: Line, items: Items) -> tuple[Event, ...]
 
 def _as_tasks(ledger: Ledger, line: Line, _: Items) -> tuple[Event, ...]:
     own = tuple(event for event in line.events if event.change is Change.OPENED)
-    return own or (*_opened(line, pieces_of(line.text, ledger.recorded_at, ledger.fact("language")), None),)
+    return own or (*opened(line, pieces_of(line.text, ledger.recorded_at, ledger.fact("language")), None),)
 
 
-def _opened(line: Line, pieces: Sequence[Piece], leans_on: str | None) -> list[Event]:
+def opened(line: Line, pieces: Sequence[Piece], leans_on: str | None) -> list[Event]:
     events = []
     for position, piece in enumerate(pieces or [Piece()]):
         spans = tuple(Span(line.id, *words) for words in piece.words) or (Span(line.id),)

@@ -4,11 +4,14 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from capture import CaptureError, Found, Recording, extends, identify, scan, settle
+from ramble.filing import old_memos, sidecars
 from ramble.filing.reservations import Reservations
+from ramble.filing.sounds import Sounds
 from ramble.filing.work import Arrival, Continuation, Work, new_work
 from ramble.memory import Memory, views
 from ramble.memory.index import Summary
@@ -35,7 +38,9 @@ class Findings:
     growing: list[Path] = field(default_factory=list)
     known: int = 0
     copies: list[str] = field(default_factory=list)  # Notes taken for copies, which may be the same words said again.
-    deferred: bool = False  # A file continues one that is still in hand.
+    transcripts: list[str] = field(default_factory=list)  # Notes taken for a recorder's own transcript.
+    renamed: dict[str, tuple[datetime, str]] = field(default_factory=dict)  # Better times, by transcript.
+    deferred: bool = False  # A file continues, or may transcribe, one that is still in hand.
 
 
 class Finder:
@@ -62,20 +67,24 @@ class Finder:
                 if new and not self.reservations.held_elsewhere(recording.fingerprint.digest):
                     on_audio()  # Whisper can load while the other files are hashed.
         with self.reservations.choosing():
-            self._choose(fresh, look)
+            self._choose(fresh, sidecars.Neighbours(listing.files), look)
         if look.work:
             self._memory.index.refresh()  # Another process may have filed one and let go of it just now.
         return look
 
-    def _choose(self, fresh: list[tuple[Found, Recording]], look: Findings) -> None:
+    def _choose(self, fresh: list[tuple[Found, Recording]], files: sidecars.Neighbours, look: Findings) -> None:
         # Longest first, so that a whole recording stands for its stalled copies; then the one that is best dated.
         fresh.sort(key=lambda one: (-one[1].fingerprint.size, one[1].time_from == "mtime", one[1].recorded_at))
-        in_hand = defaultdict(list)
+        in_hand, by_sound, sounds = defaultdict(list), defaultdict(list), Sounds(self._memory)
         for _, recording in self._in_hand.values():
             in_hand[recording.fingerprint.head].append(recording)
+            by_sound[recording.sound_start].append(recording)
         for found, recording in fresh:
-            others = in_hand[recording.fingerprint.head]
-            if original := self._original(recording, others):
+            others, alike = in_hand[recording.fingerprint.head], by_sound[recording.sound_start]
+            original = self._original(recording, others) or sounds.original(recording, alike)
+            if original := original or self._before_renaming(found, recording):
+                if self._gives_a_date(recording, original, look):
+                    continue
                 self._note(found, KNOWN, original)
                 look.known += 1
                 filed = self._memory.index.find(original) if recording.text else None
@@ -83,14 +92,51 @@ class Finder:
                     look.copies.append(shown(found.path, filed.source))
             elif any(other.text is None and extends(found.path, other.fingerprint) for other in others):
                 look.deferred = True
-            elif not self.reservations.take(recording.fingerprint.digest):
-                others.append(recording)  # Another process has it.
-            else:
+            elif not (recording.text and self._may_be_a_transcript(found, recording.text, files, look)):
                 others.append(recording)
+                alike.append(recording)
+                if not self.reservations.take(recording.fingerprint.digest):
+                    continue  # Another process has it.
                 self._in_hand[found.path] = found, recording
                 self._note(found, KNOWN, recording.fingerprint.digest)
                 look.work.append(replace(self._work_for(recording), size=found.size))
         look.work.sort(key=lambda work: (work.ledger.recorded_at, work.name))
+
+    def _before_renaming(self, found: Found, note: Recording) -> str | None:
+        """The digest of a note that was filed by this file's mtime, under a name that is gone."""
+        for one in self._memory.index.alike(note.fingerprint) if note.text and note.time_from == "name" else ():
+            if one.fingerprint.stem == note.fingerprint.stem and not self.originals([one.fingerprint.digest]):
+                ledger = self._memory.ledger(one.path)
+                if (ledger.first_dated or ledger.recorded_at).timestamp() == found.mtime_ns // 10**9:
+                    return one.fingerprint.digest
+        return None
+
+    def _gives_a_date(self, recording: Recording, original: str, look: Findings) -> bool:
+        """Whether its name corrects a guess. It is known only at the look after that, so a failure loses nothing."""
+        filed = self._memory.index.find(original) if recording.time_from == "name" else None
+        ledger = filed and self._memory.index.ledger(filed.path)
+        if not ledger or ledger.time_from not in old_memos.GUESSED or ledger.recorded_at == recording.recorded_at:
+            return False
+        if not ledger.waiting:
+            look.renamed[ledger.path], look.deferred = (recording.recorded_at, recording.time_from), True
+        return True
+
+    def _may_be_a_transcript(self, note: Found, text: str, files: sidecars.Neighbours, look: Findings) -> bool:
+        """A note that is named after a recording waits for it, and is passed over if it says the same."""
+        if sidecars.was_filed(self._memory, note.path):
+            return False
+        ledgers = sidecars.recordings_for(self._memory, note.path.name)
+        for audio in files.beside(note.path):
+            outcome, digest = self._outcome(audio)
+            if filed := self._memory.index.find(digest) if outcome == KNOWN else None:
+                ledgers += filter(None, [self._memory.index.ledger(filed.path)])
+            elif outcome in (KNOWN, ""):
+                look.deferred = True
+                return True
+        if said := next((one for one in ledgers if sidecars.is_transcript(text, one)), None):
+            self._note(note, KNOWN, said.fingerprint.digest)
+            look.transcripts.append(shown(note.path, said.source))
+        return bool(said)
 
     def _work_for(self, recording: Recording) -> Work:
         relatives = self._memory.index.alike(recording.fingerprint)

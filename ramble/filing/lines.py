@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from capture import title_of
 from ramble.memory import Ledger, Line, names
 from ramble.memory.fields import make_id
 from ramble.memory.ledger import LineRoute
@@ -47,11 +48,14 @@ def unrouted(recording_id: str, utterances: Sequence[Utterance], covers: Sequenc
 
 
 def safely_named(ledger: Ledger, utterances: Sequence[Utterance], covers: Sequence[Cover]) -> Ledger:
-    """A new recording's ledger, under a neutral name if its file is named after words that are off the record."""
+    """A new recording's ledger, with its title; or under a neutral name, if that has words that are off the record."""
     secret = [one.heard or one.text for one, cover in zip(utterances, covers, strict=True) if cover is not Cover.OPEN]
-    if ledger.revisions or not names.gives_away(ledger.source, secret):
+    if ledger.revisions:
         return ledger
-    return replace(ledger, source=names.neutral(ledger.source))
+    title = title_of(ledger.source) if ledger.kind == "audio" else ""
+    if names.gives_away(ledger.source, secret) or (title and names.gives_away(f"{title}.title", secret)):
+        return replace(ledger, source=names.neutral(ledger.source))
+    return replace(ledger, facts={**ledger.facts, "title": one_line(title)}) if title else ledger
 
 
 def unheld(line: Line) -> Line:

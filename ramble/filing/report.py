@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ramble.filing.work import Filed, Work
+from ramble.memory import Ledger
 from ramble.memory.messages import tally
 from ramble.text import count
 
@@ -34,6 +35,7 @@ class Report:
     models: Counter[str] = field(default_factory=Counter)
     first: list[Filed] = field(default_factory=list)
     known: int = 0
+    moved: dict[str, Ledger] = field(default_factory=dict)  # By path, those that a new name gave a date.
     growing: list[Path] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # Each was said as it happened.
 

@@ -1,5 +1,6 @@
 """Step 3, routing: a route for each line, decided against the items that the recordings before it opened."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from itertools import accumulate
 
 from models import LlmUnavailable
 from models.threads import cores, in_threads
-from ramble.filing import effects, supersede
+from ramble.filing import effects, old_memos, sidecars, sounds, supersede
 from ramble.filing.lines import corrected, unheld
 from ramble.filing.notes import Notes
 from ramble.filing.report import counting
@@ -48,6 +49,11 @@ class Routing:
         self._sitting = Sitting(resources.memory, self._off_record)
         self.unavailable: str | None = None  # Why there is no router, so that transcripts have to wait.
         self._rehearsed: set[str] = set()
+        self._newest = 0.0  # When the last of this run's recordings was spoken.
+
+    def expect(self, found: Sequence[Work]) -> None:
+        times = [work.ledger.recorded_at.timestamp() for work in found]
+        self._newest = max([self._newest, *(one for one in times if one <= time.time())])
 
     def read_ahead(self, due: Sequence[Work]) -> None:
         """Routing goes in spoken order, but the small models can read the next recordings at once, on spare cores.
@@ -126,7 +132,8 @@ class Routing:
     def _read(self, work: Work, ahead: Draft | None = None, start: Cover = Cover.OPEN) -> Prepared:
         """Words become lines here, and those that are off the record go no further."""
         if work.transcript:
-            return self._sitting.read(work, work.transcript, ahead, start)
+            read = self._sitting.read(work, work.transcript, ahead, start)
+            return replace(read, lines=sidecars.without_repeats(self._memory, work.ledger, read.lines))
         assert isinstance(work, Arrival)
         changed = ahead.ledgers if ahead else {}
         return self._notes.read(work, self._resources.vocabulary(), self._resources.warn, changed)
@@ -149,6 +156,8 @@ class Routing:
         spoken_at = work.ledger.recorded_at
         settled = {one.id for one in items if not one.is_open or (one.last_mentioned or spoken_at) > spoken_at}
         settled |= blank
+        too_old = old_memos.is_old(spoken_at, max(self._newest, self._memory.index.newest()))
+        too_old &= not old_memos.was_filed_in_time(work.ledger)
         memo = Memo(
             tuple(Said(line.id, line.text or BLANKED, Route.STATE if line.id in boxed else None) for line in asked),
             tuple(Said(item.id, item.text, due=item.due) for item in items),
@@ -164,6 +173,8 @@ class Routing:
                 if line.id in boxed and decision.route is Route.STATE:
                     decision = replace(decision, by=MARKDOWN)
                 by_id[line.id] = effects.decided(line, decision, last_kept, settled)
+                if too_old:
+                    by_id[line.id] = old_memos.without_tasks(by_id[line.id])
             if decision.route is not Route.DISCARD:
                 last_kept = line.id
         return list(by_id.values())
@@ -193,6 +204,8 @@ class Routing:
             warn(f"{work.name}: words now heard as off the record were filed before. Remove them: {commands}.")
         for one in prepared.respelt:
             warn(f"{work.name}: it corrects {count(len(one.lines), 'sentence')} of {one.ledger.id}.")
+        if any(line.by == sidecars.NOTE for line in lines):
+            warn(f"{work.name}: what the note of the same name has filed is not filed again.")
         if earlier := prepared.facts.get("continues"):
             warn(f"{work.name}: only its new sentences are filed. The others are in {earlier}.")
         if lines and work.action == Action.FILED and not isinstance(work, Released):
@@ -223,4 +236,5 @@ def _hearing_facts(work: Work) -> dict[str, str]:
             facts["language"] = heard.language
         if isinstance(work, Arrival):
             facts["whole"] = "yes" if heard.whole else "no"
+            facts |= sounds.facts(work.recording)
     return facts

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ramble.filing import upkeep
+from ramble.filing import old_memos, upkeep
 from ramble.filing.find import Finder
 from ramble.filing.hear import Hearing
+from ramble.filing.redate import redate
 from ramble.filing.report import Observer, Report
 from ramble.filing.resources import Resources
 from ramble.filing.route import Routing
@@ -47,11 +48,22 @@ class Run:
         for name in found.copies:
             advice = "If it is new, pipe it to `ramble add -`."
             self._resources.warn(f"{name} is taken for a copy of an older note. {advice}")
+        for name in found.transcripts:
+            advice = "If it is more than that, pipe it to `ramble add -`."
+            self._resources.warn(f"{name} is taken for the transcript of its recording, and is not filed. {advice}")
+        if found.renamed:
+            self.report.moved |= {one.path: one for one in redate(self._resources.memory, found.renamed, self._dry_run)}
+        if copied := old_memos.dated_by_copying(work.recording for work in found.work if isinstance(work, Arrival)):
+            self._resources.warn(
+                f"{copied} files have no date but the time when they were copied, and go to that day. To move one, "
+                "put the date in its name (2019-05-04 Hill walk.m4a), or use `ramble redo ID --at 2019-05-04`."
+            )
         return found.work
 
     def enqueue(self, found: Sequence[Work]) -> None:
         self.report.queued += len(found)
         self.report.size += sum(work.size for work in found)
+        self.routing.expect(found)
         self.hearing.add(found)
 
     def write(self) -> None:
@@ -139,7 +151,7 @@ class Run:
             self.problem(f"Nothing is lost, but {waiting} must wait for a later run. {self.routing.unavailable}")
         for message in filter(None, [memory.commit_failure, *(one.problem for one in memory.index.damaged)]):
             self.problem(message)
-        if self.report.recordings and not self._dry_run:
+        if (self.report.recordings or self.report.moved) and not self._dry_run:
             upkeep.sync_if_asked(self._resources.settings, memory, self._resources.warn)
 
     def _worth_hearing(self, work: Work) -> bool:

@@ -17,7 +17,7 @@ LESSONS = 500  # The latest so many corrections teach the routers.
 STALE_DAYS = 14
 RUN_GAP = timedelta(minutes=15)  # Corrections less far apart, with nothing else between them, are one run.
 Does = Callable[[Ledger, Line, Items], tuple[Event, ...]]
-_NOT_UNDONE = (Action.HEARD, Action.UNDO, Action.CLOSE, Action.SYNC, Action.EDITS, Action.MIGRATE)
+_NOT_UNDONE = (Action.HEARD, Action.LEAVE, Action.UNDO, Action.CLOSE, Action.SYNC, Action.EDITS, Action.MIGRATE)
 _IN_NOTES = (Action.DONE, Action.PIN, Action.KEEP)
 
 
@@ -139,7 +139,10 @@ def _undo(draft: Draft, ledger: Ledger, revision: Revision) -> Ledger:
             lines.append(earlier.opened_afresh())
         elif line.route not in (LineRoute.PRIVATE, LineRoute.HELD):
             lines.append(line.withdrawn())
-    return draft.revise(ledger, Action.UNDO, lines, facts={"undoes": revision.id})
+    facts = {"undoes": revision.id}
+    if revision.redates:  # The owner has now chosen the earlier time, so no file's name corrects it again.
+        facts["recorded_at"] = ledger.time_in(ledger.revisions[ledger.revisions.index(revision) - 1]).isoformat()
+    return draft.revise(ledger, Action.UNDO, lines, facts=facts)
 
 
 def lessons(memory: Memory) -> list[Line]:

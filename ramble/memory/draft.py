@@ -35,6 +35,8 @@ class Draft:
         rest: bool = False,
     ) -> Ledger:
         """Adds a revision of these lines, with their events, and these others. `rest` then applies the ceiling."""
+        if facts and "recorded_at" in facts:
+            ledger = self.revise(ledger, Action.LEAVE, facts={"to": facts["recorded_at"]})
         n, at = max(self.items.clock, 0) + 1, datetime.now().astimezone()
         lines = [self._as_stored(line).in_place_of(ledger.lines.get(line.id), action, n) for line in lines]
         # Two clones that file a recording alike give it the same entry.

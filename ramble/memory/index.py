@@ -29,13 +29,14 @@ CREATE TABLE transcripts (
 );
 CREATE INDEX spoken ON transcripts (recorded, n);
 CREATE INDEX unfinished ON transcripts (status);
+CREATE INDEX sources ON transcripts (source);
 CREATE INDEX notes ON transcripts (note);
 CREATE INDEX corrections ON transcripts (corrected) WHERE corrected;
 CREATE INDEX suggestions ON transcripts (suggested);
 CREATE INDEX holding ON transcripts (held) WHERE held;
 CREATE INDEX erasures ON transcripts (erased) WHERE erased != '';
--- What a transcript can be looked up by: "sha256 ...", "head ...", "line ...", "item ...". It is "unrendered" from
--- when it changes or goes until the views have been rendered again.
+-- What a transcript can be looked up by: "sha256 ...", "head ...", "sound ...", "line ...", "item ...". It is
+-- "unrendered" from when it changes or goes until the views have been rendered again.
 CREATE TABLE names (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
 CREATE INDEX names_of ON names (path);
 CREATE TABLE revisions (path, id, n, at, action, machine, undone, kind, PRIMARY KEY (path, id)) WITHOUT ROWID;
@@ -100,7 +101,7 @@ class Step(NamedTuple):
 class Index:
     def __init__(self, files: Files, git: Git) -> None:
         self._files, self._git = files, git
-        self._cache = cache.Cache(files, "index-3", _SCHEMA, self._catch_up)
+        self._cache = cache.Cache(files, "index-4", _SCHEMA, self._catch_up)
         self._between = lru_cache(maxsize=1)(git.between)
         self._read = lru_cache(maxsize=2048)(lambda path, _: transcript.read(path, files.read(path)))
 
@@ -183,6 +184,19 @@ class Index:
     def alike(self, fingerprint: Fingerprint) -> list[Summary]:
         """The recordings that begin the same way."""
         return self._named(f"head {fingerprint.head}")
+
+    def sounding(self, start: str) -> list[Summary]:
+        """The recordings whose sound begins so. With "", those whose transcript does not say."""
+        return self._named(f"sound {start}")
+
+    def named_like(self, start: str, kind: str, most: int) -> list[Summary]:
+        """The last recordings of a kind whose names begin so."""
+        return self._where("source BETWEEN ? AND ? AND +kind = ?", start, f"{start}\U0010ffff", kind, latest=most)
+
+    def newest(self, but: str = "") -> float:
+        """When the last recording was spoken, other than that of this transcript. None can be in the future."""
+        found = self._where("recorded <= ? AND kind != 'note' AND path != ?", datetime.now().timestamp(), but, latest=1)
+        return found[0].recorded if found else 0.0
 
     def with_line(self, start: str) -> list[Summary]:
         """Those with an utterance whose id begins so."""
@@ -367,6 +381,7 @@ def _names(ledger: Ledger) -> list[str]:
     return [
         *(f"sha256 {copy.digest}" for copy in ledger.fingerprints),
         f"head {ledger.fingerprints[-1].head}",
+        *([f"sound {(ledger.fact('sound') or '').partition(':')[0]}"] if ledger.kind == "audio" else []),
         *(f"line {line_id}" for line_id in ledger.lines),
         *(f"item {item_id}" for item_id in ledger.events),
     ]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
 from ramble.memory.events import Change
@@ -65,12 +65,22 @@ class Entry:
 
 
 def rows(revision: Revision, before: Mapping[str, Line]) -> list[Row]:
+    if revision.action == Action.LEAVE:
+        kept = [line.id for line in before.values() if line.route in KEPT]
+        return (
+            [Row("withdrawn", [(one, "" if place else "all of it") for place, one in enumerate(kept)])] if kept else []
+        )
+    opened = {event.item for event in revision.own_events if event.change is Change.OPENED}
+    if revision.redates:  # Its new day is told all of it.
+        lines = sorted(
+            ({**before} | {line.id: line for line in revision.lines}).values(), key=lambda line: line.start_s
+        )
+        revision, before, opened = replace(revision, lines=(*lines,)), {}, {one for line in lines for one in line.opens}
     changed = [line for line in revision.lines if line.id not in before or not line.reads_like(before[line.id])]
     gone = [before[line.id] for line in changed if line.id in before and before[line.id].route in KEPT]
     found = [Row("withdrawn", [(line.id, _where(line, before)) for line in gone])] if gone else []
 
     events = revision.own_events
-    opened = {event.item for event in events if event.change is Change.OPENED}
     leaned_on = {(line.leans, item_id) for line in changed for item_id in line.opens}
     previous = None
     for line in changed:
@@ -117,7 +127,7 @@ def _body(ledger: Ledger, revision: Revision, words_of: Callable[[str], str]) ->
     body, last = "", "said"
     for row in rows(revision.with_words(words_of), ledger.before(revision)):
         paragraph = " ".join(text for _, text in row.parts)
-        words = (" " if row.mark == "said" else " · ").join(escape(text, paragraph) for _, text in row.parts)
+        words = (" " if row.mark == "said" else " · ").join(escape(text, paragraph) for _, text in row.parts if text)
         label = "" if row.mark == "said" else f"- {LABELS[row.mark]}: "
         gap = "\n" if "said" in (last, row.mark) else ""
         body += f"{gap}{label}{words} <!-- {row.mark} {' '.join(part_id for part_id, _ in row.parts)} -->\n"
@@ -140,10 +150,20 @@ def write_entry(
         body += _going_on(body, _body(ledger, one, words_of))
     if not body:
         return ""
+    time = ledger.time_in(revision)
     why = f", {_WHY[revision.action]}" if revision.action in _WHY else ""
-    when = f" on {revision.at.date()}" if why and revision.at.date() != ledger.recorded_at.date() else ""
+    if revision.action == Action.LEAVE:
+        why = f", moved to {revision.facts.get('to', '')[:10]}"
+    elif why and revision.at.date() != time.date():
+        why += f" on {revision.at.date()}"
+    title = titled(ledger.facts["title"]) if ledger.facts.get("title") and not why else ""
     by = credit(escape(ledger.author))
-    return f"## [{ledger.recorded_at:%H:%M}](../{ledger.path}){by}{why}{when} <!-- entry {revision.id} -->\n{body}"
+    return f"## [{time:%H:%M}](../{ledger.path}){by}{why}{title} <!-- entry {revision.id} -->\n{body}"
+
+
+def titled(title: str) -> str:
+    """The end of a heading."""
+    return f" · {escape(title)}"
 
 
 def joined(text: str, ledger: Ledger, first: Revision) -> list[Revision]:
@@ -168,7 +188,7 @@ def with_revisions(text: str, steps: Sequence[tuple[Ledger, Revision]], words_of
         if begun and begun[-1].end == len(text) and text.endswith(("-->\n", "-->\r\n")):
             text = appended(text, _going_on(text, body))
         else:
-            day = ledger.recorded_at.date()
+            day = ledger.time_in(revision).date()
             title = f"# {day:%A} {day.day} {day:%B %Y}\n"
             text = appended(text or title, f"\n{write_entry(ledger, revision, words_of)}")
     return text

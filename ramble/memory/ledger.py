@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 from capture import Fingerprint
 from ramble.memory.events import Change, Event, Span
+from ramble.memory.fields import read_time
 
 
 class _Word(StrEnum):
@@ -30,6 +31,8 @@ class Action(_Word):
     FILED = auto()
     CONTINUED = auto()  # Adds what a longer copy of the recording holds.
     REDO = auto()
+    LEAVE = auto()  # Tells the day that had a recording that it has not any more. The next revision gives its new time.
+    REDATE = auto()
     FIX = auto()
     UNDO = auto()
     FORGET = auto()
@@ -62,6 +65,7 @@ ROUTES = (*KEPT, LineRoute.DISCARD)
 
 OWNER = "owner"
 MARKDOWN = "markdown"  # Who decides that a note's heading or ticked task is no item.
+AGE, OLD_DAYS = "age", 90  # Who decides that a task from so long before the newest recording is no item.
 BLANKED = "(forgotten)"
 
 _COUNTED = (Change.CLOSED, Change.REOPENED, Change.RESTED, Change.MOVED)
@@ -170,7 +174,7 @@ class Line:
         for event in self.events:
             same = earlier.pop((event.change, event.item), None)
             events.append(event if event.n is not None else replace(event, n=same.n if same else n))
-        if action not in (Action.FIX, Action.UNDO, Action.SYNC):
+        if action not in (Action.FIX, Action.UNDO, Action.SYNC, Action.REDATE):
             events += [event for event in earlier.values() if event.change is Change.CLOSED]
         return replace(self, events=(*events,))
 
@@ -208,6 +212,11 @@ class Revision:
         return self.facts.get("run", self.id)
 
     @property
+    def redates(self) -> datetime | None:
+        """The time that it moves its recording to."""
+        return read_time(self.facts["recorded_at"]) if "recorded_at" in self.facts else None
+
+    @property
     def own_events(self) -> list[Event]:
         """Those that are new in it. A line that is written again brings its earlier ones along."""
         return [*(event for line in self.lines for event in line.events if event.n == self.n), *self.events]
@@ -216,7 +225,8 @@ class Revision:
     def tally(self) -> Counter[str]:
         """How many lines of each route, and how many items were closed, reopened, rested and moved."""
         changes = {(event.change, event.item) for event in self.own_events if event.change in _COUNTED}
-        return Counter([*(line.route for line in self.lines), *(change for change, _ in changes)])
+        old = [AGE for line in self.lines if (line.by, line.route) == (AGE, LineRoute.JOURNAL)]
+        return Counter([*(line.route for line in self.lines), *old, *(change for change, _ in changes)])
 
     def with_words(self, words_of: Callable[[str], str]) -> "Revision":
         """With each item's words on the events that the journal and the terminal tell of. They are never stored."""
@@ -243,6 +253,31 @@ class Ledger:
     time_from: str
     facts: Mapping[str, str] = field(default_factory=dict)
     revisions: tuple[Revision, ...] = ()
+    first_dated: datetime | None = None  # What `recorded_at` was, if a revision has corrected it.
+
+    def __post_init__(self) -> None:
+        for revision in self.revisions:
+            if revision.redates:
+                object.__setattr__(self, "first_dated", self.first_dated or self.recorded_at)
+                object.__setattr__(self, "recorded_at", revision.redates)
+                object.__setattr__(self, "time_from", revision.facts.get("time_from", "given"))
+
+    def time_in(self, revision: Revision) -> datetime:
+        """What `recorded_at` was once that revision had been made."""
+        time = self.first_dated or self.recorded_at
+        for one in self.revisions if self.first_dated else ():
+            time = one.redates or time
+            if one.id == revision.id:
+                break
+        return time
+
+    def day_of(self, revision: Revision) -> str:
+        """The path of the journal file that tells of it."""
+        return f"journal/{self.time_in(revision).date()}.md"
+
+    @property
+    def days(self) -> list[str]:
+        return list(dict.fromkeys(map(self.day_of, self.revisions))) if self.first_dated else [self.day]
 
     @property
     def id(self) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ramble.memory.ledger import Action, Ledger
+from ramble.memory.ledger import AGE, OLD_DAYS, Action, Ledger
 from ramble.text import count
 
 _VERBS = {
@@ -11,6 +11,7 @@ _VERBS = {
     Action.FILED: "File",
     Action.CONTINUED: "Continue",
     Action.REDO: "Redo",
+    Action.REDATE: "Move a recording to",
     Action.FIX: "Correct",
     Action.UNDO: "Undo in",
     Action.FORGET: "Forget words of",
@@ -28,6 +29,7 @@ def tally(counts: Counter[str]) -> str:
     """Such as "3 to the journal, 1 to state, 2 discarded, 1 closed"."""
     labels = {
         "journal": "to the journal",
+        AGE: f"of them for being tasks over {OLD_DAYS} days old",
         "state": "to state",
         "discard": "discarded",
         "private": "off the record",

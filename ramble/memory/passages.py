@@ -27,7 +27,7 @@ BOOKKEEPING = re.compile(
         [
             r"^# \w+ \d\d? \w+ \d{4}$",
             r"\[[^\]\n]*\]\(\.\./transcripts/[^)\s]+\)(?: \(added by [^<\n]+\))?"
-            r"(?:, [a-z ]+(?:\d{4}-\d\d-\d\d)?(?= <!--))?",
+            r"(?:, [a-z ]+(?:\d{4}-\d\d-\d\d)?(?= <!--))?(?: · [^<\n]+(?=<!-- entry))?",
             rf"{re.escape(journal.LABELS['withdrawn'])}: [^<]*(?=<!-- withdrawn)",
             rf"^- (?:{'|'.join(map(re.escape, journal.LABELS.values()))}): ",
             journal.MARK.pattern,

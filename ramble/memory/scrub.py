@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ramble.memory import journal, listing, names, transcript, views
 from ramble.memory.events import Change, Event
-from ramble.memory.ledger import BLANKED, Ledger
+from ramble.memory.ledger import BLANKED, KEPT, Ledger
 from ramble.memory.spans import share_speech
 from ramble.memory.state import StateFile, group_key
 from ramble.text import as_written, escape, unescape
@@ -29,6 +29,7 @@ class Secret:
     earlier: frozenset[tuple[str, str]] = frozenset()  # The same speech, as an earlier hearing cut it: id and words.
     sources: frozenset[str] = frozenset()  # File names made of the words.
     groups: frozenset[str] = frozenset()  # The lists that they named, by `group_key`.
+    titles: frozenset[str] = frozenset()  # The transcripts whose title goes with the words.
 
     @classmethod
     def of(cls, ledger: Ledger, ids: Collection[str]) -> "Secret":
@@ -45,18 +46,24 @@ class Secret:
         }
         events = [(line.id, event) for line in versions for event in line.events]
         own = {event.item for line_id, event in events if line_id in ids and event.change in _OWN}
+        title = ledger.facts.get("title", BLANKED)
+        nothing_left = all(line.id in ids or line.route not in KEPT for line in ledger.lines.values())
+        named = names.gives_away(ledger.source, words) or (
+            title != BLANKED and names.gives_away(f"{title}.title", words)
+        )
         return cls(
             frozenset({line.id for line in targets} | own),
             frozenset(words),
             frozenset(one.item for _, one in events if one.change is not Change.MENTIONED and _quotes(one, ids)) - own,
             frozenset(earlier),
-            frozenset([ledger.source] if names.gives_away(ledger.source, words) else []),
+            frozenset([ledger.source] if named else []),
             frozenset(
                 group_key(event.names_group.words_in(line.text))
                 for line in versions
                 for event in line.events
                 if line.id in ids and event.names_group
             ),
+            frozenset([ledger.path] if targets and title != BLANKED and (named or nothing_left) else []),
         )
 
     def __or__(self, other: "Secret") -> "Secret":
@@ -78,10 +85,10 @@ class Secret:
     def scrub(self, name: str, ledger_of: LedgerOf, text: str) -> str:
         """A file's text without the words. Days go before transcripts, which say where in a paragraph they stand."""
         if name.startswith("journal/"):
-            return self._day(ledger_of, text)
+            return self._without_titles(self._day(ledger_of, text))
         if views.is_in_place(name):
             return views.without_lines(text, self._is_in)
-        return self._transcript(text) if name.startswith("transcripts/") else self._state(text)
+        return self._transcript(name, text) if name.startswith("transcripts/") else self._state(text)
 
     def _is_in(self, line: str) -> bool:
         return any(one in line for one in self.ids) or any(
@@ -99,6 +106,11 @@ class Secret:
                 cuts += self._reworded(text, entry, spans)
         for start, end, words in sorted(cuts, reverse=True):
             text = text[:start] + words + text[end:]
+        return text
+
+    def _without_titles(self, text: str) -> str:
+        for path in self.titles:
+            text = re.sub(rf"(?<={re.escape(path)}\)) · .*?(?= <!-- entry)", journal.titled(BLANKED), text)
         return text
 
     def _reworded(self, text: str, entry: journal.Entry, spans: list[journal.Span]) -> Iterator[tuple[int, int, str]]:
@@ -134,7 +146,7 @@ class Secret:
                 lines[heading.start] = re.sub(as_written(heading.text), BLANKED, lines[heading.start])
         return file.bom + "".join(lines)
 
-    def _transcript(self, text: str) -> str:
+    def _transcript(self, name: str, text: str) -> str:
         rows, owner_id, utterance = [], "", ""
         for row in transcript.whole_rows(text):
             line = transcript.unwrapped(row)
@@ -150,6 +162,8 @@ class Secret:
                     row = indent + line[: match.start("words")] + escape(kept) + ending
             elif line.startswith("source:") and (source := transcript.read_fact(line)[1]) in self.sources:
                 row = f"source: {json.dumps(names.neutral(source), ensure_ascii=False)}{ending}"
+            elif line.startswith("title:") and name in self.titles:
+                row = f'title: "{BLANKED}"{ending}'
             rows.append(row)
         return "".join(rows)
 

@@ -225,7 +225,7 @@ class Memory:
         """Not while forgetting, which would put the words in one more commit. If git fails, the next commit says so."""
         if not any(ledger.revisions[-1].action == Action.FORGET for ledger in ledgers):
             with contextlib.suppress(GitError):
-                edits.commit_rewrites(self.git, {path for ledger in ledgers for path in (ledger.path, ledger.day)})
+                edits.commit_rewrites(self.git, {path for ledger in ledgers for path in (ledger.path, *ledger.days)})
 
     def _store(self, draft: Draft, saved: _Saved, *, sweep: bool = False, also: Sequence[str] = ()) -> bool:
         """Transcripts, then the journal, then state.md, and the marks last. False if state.md had changed meanwhile."""
@@ -265,7 +265,7 @@ class Memory:
     def _tell(self, steps: Sequence[tuple[Ledger, Revision]], items: Items) -> None:
         days: dict[str, list[tuple[Ledger, Revision]]] = {}
         for ledger, revision in steps:
-            days.setdefault(ledger.day, []).append((ledger, revision))
+            days.setdefault(ledger.day_of(revision), []).append((ledger, revision))
         for day, told in days.items():
             self.files.edit(day, partial(journal.with_revisions, steps=told, words_of=items.words))
 

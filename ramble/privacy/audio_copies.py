@@ -34,6 +34,12 @@ def find(recording_id: str) -> Path | None:
     return max(_copies(recording_id), key=lambda path: path.stat().st_mtime_ns, default=None)
 
 
+def untouched(recording_id: str) -> Path | None:
+    """The copy, if it has the recording's own bytes."""
+    copy = find(recording_id)
+    return None if not copy or copy.name.endswith(_SILENCED) else copy
+
+
 def move(recording_id: str, *, held: bool) -> None:
     if (copy := find(recording_id)) and copy.parent != (shelf := _shelf(recording_id, held)):
         _make(shelf)

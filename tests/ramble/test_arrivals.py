@@ -1,5 +1,13 @@
 """Files that come twice in one form or another, and are filed once."""
 
+import re
+
+import pytest
+
+from ramble.privacy import audio_copies
+
+WALK = ("Note to self, the heron was back on the river.", "Remind me to call the plumber.")
+
 
 def run(owner, said=None, **settings):
     with owner.pipeline(print if said is None else said.append, **settings) as pipeline:
@@ -13,3 +21,55 @@ def test_a_memo_that_the_phone_sends_again_is_archived_once(owner, tmp_path):
         assert not list(owner.inbox.iterdir())
     assert sorted(path.name for path in (tmp_path / "archive").iterdir()) == ["note (2).txt", "note.txt"]
     assert len(owner.utterances()) == 2
+
+
+def test_a_recording_that_gets_a_tag_is_the_same_recording(owner, sound, hears):
+    hears(*WALK)
+    memo = sound("Voice 003.m4a")
+    sound("titled copy.m4a", title="Hill")
+    run(owner)
+    audio_copies.delete(next(owner.memory.ledgers()).id)
+    sound(memo.name, title="Hill walk")
+    assert not run(owner).recordings and len(owner.utterances()) == len(WALK)
+    sound(memo.name, title="Hill walk", seed=2)
+    assert run(owner).recordings == 1
+
+
+@pytest.mark.parametrize("copy_kept", [True, False])
+def test_so_is_one_that_an_older_release_filed(owner, sound, hears, copy_kept):
+    hears(*WALK)
+    sound("Voice 003.m4a")
+    run(owner)
+    ledger = next(owner.memory.ledgers())
+    path = owner.repo / ledger.path
+    path.write_text(re.sub(r"sound: .*\n", "", path.read_text()))
+    if not copy_kept:
+        audio_copies.delete(ledger.id)
+    sound("Voice 003.m4a", title="Hill walk")
+    assert not run(owner).recordings
+    sound("Voice 004.m4a", seed=2, age_s=600)
+    assert run(owner).recordings == 1
+
+
+@pytest.mark.parametrize("first", ["both", "audio", "text"])
+def test_a_recorders_own_transcript_is_not_filed_as_well(owner, sound, hears, first):
+    hears(*WALK)
+    misheard = b"Note to self the herring was back on the river. Remind me to call the plumber."
+    arrivals = {"audio": lambda: sound("Voice 003.m4a"), "text": lambda: owner.drop("Voice 003.txt", misheard)}
+    for kind in sorted(arrivals, key=lambda kind: kind != first):
+        arrivals[kind]()
+        if kind == first:
+            run(owner)
+    assert not run(owner).problems
+    assert (owner.journal().count("on the river"), len(owner.live())) == (1, 1)
+    assert ("heron" in owner.journal()) == (first != "text")
+
+
+def test_a_transcript_does_not_bring_in_what_was_off_the_record_but_another_note_is_filed(owner, sound, hears):
+    said = (WALK[0], "Off the record.", "I am thinking of leaving my job at the end of the summer, whatever happens.")
+    hears(*said)
+    sound("Voice 003.m4a")
+    owner.drop("Voice 003_text.txt", " ".join(said).replace("Off the", "Of the").encode())
+    owner.drop("Voice 003.md", b"Note to self, this one is for the book.")
+    run(owner)
+    assert "leaving" not in owner.journal() and "for the book" in owner.journal()

@@ -67,7 +67,9 @@ class _Merge:
 
 
 def _was_blanked(line: str, new: str) -> bool:
-    label = journal.MARK.search(line) or re.match(r" *- `\w+`|  - heard", line)
+    if line.startswith("source:"):
+        return any(row.startswith('source: "unnamed-') for row in plain_lines(new))
+    label = journal.MARK.search(line) or re.match(r" *- `\w+`|  - heard|title:", line)
     return bool(label and any(label[0] in row and BLANKED in row for row in plain_lines(new)))
 
 

@@ -27,7 +27,8 @@ def findings(memory: Memory) -> Iterator[Finding]:
         advice = "Move whatever only it has into the original, and delete it."
         yield Finding("duplicate", path, 1, f"this is a conflict copy, which ramble does not read. {advice}")
     for ledger in memory.ledgers():
-        by_day.setdefault(ledger.day, []).append(ledger)
+        for day in ledger.days:
+            by_day.setdefault(day, []).append(ledger)
     for path in (*by_day, STATE):
         try:
             text = memory.files.read(path)
@@ -40,7 +41,7 @@ def findings(memory: Memory) -> Iterator[Finding]:
             yield from _state(memory)
         else:
             yield from _from_journal(memory, path, text, by_day[path])
-            yield from _to_journal(memory, text, by_day[path])
+            yield from _to_journal(memory, path, text, by_day[path])
 
 
 def _unreadable(path: str, problem: str) -> Finding:
@@ -72,6 +73,7 @@ def _from_journal(memory: Memory, path: str, text: str, ledgers: Sequence[Ledger
         (row.mark, part_id)
         for ledger in ledgers
         for revision, before in ledger.history()
+        if ledger.day_of(revision) == path
         for row in journal.rows(revision, before)
         for part_id, _ in row.parts
     )
@@ -111,24 +113,24 @@ def _marks(text: str, start: int, end: int) -> Iterator[tuple[int, str, str]]:
             yield from ((match.start(), match["mark"], part_id) for part_id in match["ids"].split())
 
 
-def _to_journal(memory: Memory, text: str, ledgers: Sequence[Ledger]) -> Iterator[Finding]:
+def _to_journal(memory: Memory, path: str, text: str, ledgers: Sequence[Ledger]) -> Iterator[Finding]:
     """What each revision has to tell is in the journal, unless the words were taken back since."""
     entries = {entry.id for entry in journal.entries(text)}
     marks = {(mark, part_id) for _, mark, part_id in _marks(text, 0, len(text))}
     for ledger in ledgers:
         gone = {line.id for line in ledger.lines.values() if line.route not in KEPT}
-        for revision, before in ledger.history():
+        for revision, before in (step for step in ledger.history() if ledger.day_of(step[0]) == path):
             told = [(row.mark, one) for row in journal.rows(revision, before) for one, _ in row.parts]
             missing = [one for mark, one in told if one not in gone and (mark, one) not in marks]
             if revision in ledger.pending:
                 line = _in_file(memory, ledger.path, revision.id)
                 yield Finding("links", ledger.path, line, "filing was cut short. The next run finishes it.", False)
             elif revision.run == revision.id and revision.id not in entries and any(one not in gone for _, one in told):
-                message = f"{ledger.day} has no entry {revision.id}. Restore it with git, or use `ramble forget`."
+                message = f"{path} has no entry {revision.id}. Restore it with git, or use `ramble forget`."
                 yield Finding("links", ledger.path, _in_file(memory, ledger.path, revision.id), message)
             else:
                 for one in missing:
-                    message = f"{ledger.day} lacks {one}. Restore it with git, or use `ramble forget`."
+                    message = f"{path} lacks {one}. Restore it with git, or use `ramble forget`."
                     yield Finding("links", ledger.path, _in_file(memory, ledger.path, one), message)
 
 

@@ -1,7 +1,7 @@
 """Transcripts and days in a tree: as blocks for merging, and the few edits that a merge makes to them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from ramble.memory import journal, transcript
@@ -40,29 +40,44 @@ def retell(tree: Tree, ledger: Ledger, told_in: Ledger, news: Sequence[Revision]
     for revision in told_in.revisions:
         if revision in told_with_another:
             continue
-        day = tree.text(ledger.day) or ""
+        path = told_in.day_of(revision)
+        day = tree.text(path) or ""
         joined = journal.joined(day, told_in, revision) if journal.has_entry(day, revision.id) else []
         told_with_another += joined
         if not any(one in news for one in (revision, *joined)):
             continue
         words = journal.words_told(day, revision.id)
-        if told := journal.write_entry(told_in, revision, words, joined):
-            entry = journal.write_entry(ledger, revision, words, joined)
-            tree.write(ledger.day, day.replace(f"\n{told}", entry and f"\n{entry}") or None)
-        else:
-            _tell(tree, ledger, revision)
+        told = journal.write_entry(told_in, revision, words, joined)
+        stays = all(ledger.day_of(one) == path for one in (revision, *joined))  # Unless the other side has moved it.
+        if told:
+            entry = journal.write_entry(ledger, revision, words, joined) if stays else ""
+            tree.write(path, day.replace(f"\n{told}", entry and f"\n{entry}") or None)
+        for one in () if told and stays else (revision, *joined):
+            _tell(tree, ledger, one, words)
 
 
-def _tell(tree: Tree, ledger: Ledger, revision: Revision) -> None:
-    day = tree.text(ledger.day) or ""
-    if (told := journal.with_revisions(day, [(ledger, revision)], journal.words_told(day, revision.id))) != day:
-        tree.write(ledger.day, told)
+def _tell(tree: Tree, ledger: Ledger, revision: Revision, words: Callable[[str], str] | None = None) -> None:
+    day = tree.text(path := ledger.day_of(revision)) or ""
+    if (
+        told := journal.with_revisions(day, [(ledger, revision)], words or journal.words_told(day, revision.id))
+    ) != day:
+        tree.write(path, told)
 
 
 def drop(tree: Tree, ledger: Ledger) -> tuple[list[str], str]:
     """Removes a duplicate and its entries. Returns its lines edited by hand, which stay, and its owner's notes."""
-    text = tree.text(ledger.day) or ""
-    day = blocks(ledger.day, text)
+    edited = [line for path in ledger.days for line in _drop_entries(tree, ledger, path)]
+    signs = (transcript.HEADING, transcript.ROW, transcript.ASIDE, transcript.FILED)
+    body = "".join(list(blocks(ledger.path, tree.text(ledger.path) or "").values())[1:])
+    tree.write(ledger.path, None)
+    return edited, _paragraph(
+        row for row in transcript.whole_rows(body) if not any(sign.match(transcript.unwrapped(row)) for sign in signs)
+    )
+
+
+def _drop_entries(tree: Tree, ledger: Ledger, path: str) -> list[str]:
+    text = tree.text(path) or ""
+    day = blocks(path, text)
     edited = []
     for revision in ledger.revisions:
         rest = day.get(revision.id, "")
@@ -74,14 +89,8 @@ def drop(tree: Tree, ledger: Ledger) -> tuple[list[str], str]:
         own = [line for line in lines_of(rest) if not (journal.ENTRY.match(line) or BLANKED in line)]
         edited += [_unmarked(line) for line in own if journal.MARK.search(line)]
         day[revision.id] = _paragraph(map(_unmarked, own))
-    tree.write(ledger.day, "".join(day.values()) or None)
-
-    signs = (transcript.HEADING, transcript.ROW, transcript.ASIDE, transcript.FILED)
-    body = "".join(list(blocks(ledger.path, tree.text(ledger.path) or "").values())[1:])
-    tree.write(ledger.path, None)
-    return edited, _paragraph(
-        row for row in transcript.whole_rows(body) if not any(sign.match(transcript.unwrapped(row)) for sign in signs)
-    )
+    tree.write(path, "".join(day.values()) or None)
+    return edited
 
 
 def scrub(tree: Tree, ledger: Ledger, ids: set[str]) -> None:

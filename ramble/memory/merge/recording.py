@@ -35,9 +35,10 @@ def pairs(ours: Sequence[Ledger], theirs: Sequence[Ledger]) -> Iterator[tuple[Le
 
 
 def _signs(ledger: Ledger) -> Iterator[tuple[str, ...]]:
-    """What a recording is known by: its content; a stalled copy's name and start; a dictated note's words."""
+    """What a recording is known by: its bytes or sound; a stalled copy's name and start; a dictated note's words."""
     yield from ((one.digest,) for one in ledger.fingerprints)
     if ledger.kind == "audio" and not ledger.waiting:
+        yield from [("sound", sound)] if (sound := ledger.fact("sound")) else []
         yield names.note_key(ledger.source), ledger.fingerprint.head
     elif ledger.kind == "text" and ledger.source != "typed" and ledger.time_from != "name":
         yield "text", ledger.fingerprint.stem
@@ -151,6 +152,7 @@ class Recording:
             ledger.fingerprints[-1].size,
             sum(line.route in SECRET for line in ledger.lines.values()),
             len(version.revised) + len(version.handled),
+            bool(ledger.first_dated),
             ledger.time_from != "mtime",
             ledger.fact("fallback") in (None, "none"),
         )
