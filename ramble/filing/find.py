@@ -51,6 +51,7 @@ class Finder:
         self._seen = memory.files.recall(_CACHE)  # By `_key`: size, mtime, outcome, a digest or a cause, and folder.
         self._changed: dict[str, list[object]] = {}
         self._in_hand: dict[Path, tuple[Found, Recording]] = {}
+        self._met: set[Path] = set()  # Those that were new to this run, which a second look must not call old.
 
     def look(self, paths: Sequence[Path], wait_s: float = 2.0, on_audio: Callable[[], None] = lambda: None) -> Findings:
         listing = scan([path.absolute() for path in paths], skip=self._skip)
@@ -98,6 +99,7 @@ class Finder:
                 if not self.reservations.take(recording.fingerprint.digest):
                     continue  # Another process has it.
                 self._in_hand[found.path] = found, recording
+                self._met.add(found.path)
                 self._note(found, KNOWN, recording.fingerprint.digest)
                 look.work.append(replace(self._work_for(recording), size=found.size))
         look.work.sort(key=lambda work: (work.ledger.recorded_at, work.name))
@@ -197,7 +199,7 @@ class Finder:
         if found.path in self._in_hand or (self._memory.outbox and self._memory.outbox.holds(found.path)):
             return False
         if outcome == KNOWN and self._memory.index.find(detail):
-            look.known += 1
+            look.known += found.path not in self._met
             return False
         return found.named or outcome not in (IGNORED, UNREADABLE)
 

@@ -29,7 +29,7 @@ def tally(counts: Counter[str]) -> str:
     """Such as "3 to the journal, 1 to state, 2 discarded, 1 closed"."""
     labels = {
         "journal": "to the journal",
-        AGE: f"of them for being tasks over {OLD_DAYS} days old",
+        AGE: f"of them too old for the list (over {OLD_DAYS} days)",
         "state": "to state",
         "discard": "discarded",
         "private": "off the record",

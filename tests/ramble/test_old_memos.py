@@ -36,7 +36,7 @@ def days_ago(days):
 def test_a_task_from_long_before_the_newest_recording_opens_no_item(owner):
     for days, task in ((400, "renew the permit"), (101, "buy stamps"), (99, "order ink"), (10, "ring the vet")):
         owner.drop(f"{days_ago(days)[:10]}.txt", f"Remind me to {task}.".encode())
-    assert "2 to the journal, 2 of them for being tasks over 90 days old, 2 to state" in run(owner).summary()
+    assert "2 to the journal, 2 of them too old for the list (over 90 days), 2 to state" in run(owner).summary()
     owner.say("Remind me to feed the bees.", days_ago(200))
     assert owner.live() == ["Remind me to order ink.", "Remind me to ring the vet."]
     assert "permit" in owner.journal() and "bees" in owner.journal()
