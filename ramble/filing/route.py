@@ -14,7 +14,7 @@ from ramble.filing.notes import Notes
 from ramble.filing.report import counting
 from ramble.filing.resources import Resources
 from ramble.filing.sitting import Sitting
-from ramble.filing.work import Arrival, Continuation, NewText, Prepared, Redo, Released, Waiting, Work
+from ramble.filing.work import Arrival, Continuation, NewAudio, NewText, Prepared, Redo, Released, Waiting, Work
 from ramble.memory import Action, Draft, Item, Line, LineRoute
 from ramble.memory.ledger import BLANKED, MARKDOWN, OWNER, fingerprint_facts
 from ramble.text import count
@@ -52,7 +52,9 @@ class Routing:
         self._newest = 0.0  # When the last of this run's recordings was spoken.
 
     def expect(self, found: Sequence[Work]) -> None:
-        times = [work.ledger.recorded_at.timestamp() for work in found]
+        """A file in which no sound was found will hardly be filed, and so makes no other look old."""
+        sound = (work for work in found if not isinstance(work, NewAudio) or work.recording.sound_start)
+        times = [work.ledger.recorded_at.timestamp() for work in sound]
         self._newest = max([self._newest, *(one for one in times if one <= time.time())])
 
     def read_ahead(self, due: Sequence[Work]) -> None:

@@ -11,7 +11,7 @@ from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.health import status
 from ramble.json_keys import item_record, suggestion_record
-from ramble.memory import Change, Item, Items, Memory, Status, close, corrections, doings, journal, passages
+from ramble.memory import Action, Change, Item, Items, Memory, Status, close, corrections, doings, journal, passages
 from ramble.memory.agenda import agenda
 from ramble.memory.fields import write_due
 from ramble.memory.files import lines_of
@@ -26,6 +26,7 @@ from ramble.ritual.page import Row, Section, fill
 
 NOTE_BYTES = 2500
 SHORT_BYTES = 300  # For a quotation that shares its row with another.
+MOVES_READ = 1000
 DAYS_READ = 7
 STALE_SHOWN = 2
 QUESTIONS_SHOWN = 3
@@ -182,7 +183,10 @@ def _filed(memory: Memory, _: State) -> Iterator[Section]:
 def _entries(memory: Memory, title: str, steps: list[Step], empty: str = "") -> Section:
     """The lines of these revisions' entries as they now stand, latest first, without those about other recordings."""
     entries = {step.id: step.path for step in steps if step.kind != "note"}
-    days = sorted({PurePosixPath(path).name[:10] for path in entries.values()})
+    moved = set(memory.index.last_with([Action.LEAVE], MOVES_READ)).intersection(entries.values())
+    days = sorted(
+        {PurePosixPath(memory.ledger(path).day if path in moved else path).name[:10] for path in entries.values()}
+    )
     rows = []
     for day in days[-DAYS_READ:]:
         found = passages.read(memory, f"journal/{day}.md")
