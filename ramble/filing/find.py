@@ -20,8 +20,8 @@ from ramble.privacy import audio_copies
 
 _CACHE = "inbox-2"
 # What became of a file. A refused one is tried at every scan: that is cheap, and a cause such as a missing permission
-# can pass without the file changing.
-IGNORED, KNOWN, REFUSED, UNREADABLE = "ignored", "known", "refused", "unreadable"
+# can pass without the file changing. What an older release called "ignored" is looked at again.
+IGNORED, KNOWN, REFUSED, UNREADABLE = "no recording", "known", "refused", "unreadable"
 _FAILED = (REFUSED, UNREADABLE)
 _SAME_SAYING_S = 3600  # A note with the same words that is newer than this may have been said afresh.
 
