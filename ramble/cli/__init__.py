@@ -22,7 +22,7 @@ from ramble.process import owner_only
 GROUPS = {
     "Say something": ("add", "run", "watch", "transcribe", "talk"),
     "See what there is to do": ("brief", "agenda", "state", "done", "pin"),
-    "Look back": ("search", "ask", "week", "log"),
+    "Look back": ("search", "ask", "week", "rollup", "log"),
     "Put something right": ("review", "fix", "revert", "undo", "redo", "forget"),
     "Keep it safe": ("close", "sync", "backup", "check", "rfc"),
     "Set it up, and see that it works": ("status", "doctor", "init", "config", "service", "gpu", "eval"),

@@ -34,3 +34,5 @@ def forget(
         say(f"Forgot {count(len(forgotten.lines), 'utterance')} of {heading(forgotten.ledger)}. {ending}")
         for place in left:
             say(f"- {place}")
+        if forgotten.titles:
+            say("A topic's title had those words, and went too. `ramble rollup --rename` gives it another.")

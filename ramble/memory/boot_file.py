@@ -7,7 +7,7 @@ from ramble.memory.files import Files, newline_of
 
 NAME = "AGENTS.md"
 # How the SHA-256 of each earlier template begins. Whoever changes the template adds the one that it replaces.
-_EARLIER = ("4d69908aa22815f2", "cada5e4c2b438444", "8e44adcac15279ee")
+_EARLIER = ("4d69908aa22815f2", "cada5e4c2b438444", "8e44adcac15279ee", "964cfa15e7c459aa")
 
 
 def renew(files: Files) -> bool:

@@ -15,7 +15,16 @@ from ramble.memory.store import Memory
 from ramble.text import one_line
 
 _FILINGS = (Action.FILED, Action.CONTINUED)
-_NO_NEWS = (Action.HEARD, Action.PIN, Action.KEEP, Action.CLOSE, Action.SYNC, Action.EDITS, Action.MIGRATE)
+_NO_NEWS = (
+    Action.HEARD,
+    Action.PIN,
+    Action.KEEP,
+    Action.CLOSE,
+    Action.SYNC,
+    Action.EDITS,
+    Action.MIGRATE,
+    Action.ROLLUP,
+)
 _MOST_IN_A_DAY = 1000
 _BEFORE_ALL = -(10**13)  # A counter.
 

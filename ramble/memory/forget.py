@@ -1,10 +1,12 @@
 """Forgetting, in the repository's files: the one exception to appending."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ramble.errors import RambleError
-from ramble.memory import journal, lookup, names, own_files, passages
+from ramble.memory import journal, lookup, names, own_files, passages, topics
+from ramble.memory.draft import Draft
 from ramble.memory.events import Change, Event
 from ramble.memory.items import Items
 from ramble.memory.ledger import BLANKED, Action, Ledger, Line, LineRoute
@@ -18,6 +20,7 @@ class Forgotten:
     ledger: Ledger
     lines: list[Line]
     still_in: list[str]  # Where the same words stand in their own right, or were edited by hand.
+    titles: int = 0  # Of topics, which went with the words.
 
 
 def forget(memory: Memory, wanted: str) -> Forgotten:
@@ -29,13 +32,29 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
             replaced = [
                 ledger.lines[one] for one, _ in sorted(secret.earlier) if ledger.lines[one].route == LineRoute.WITHDRAWN
             ]
+            titles = _forget_titles(memory, draft, [*lines, *replaced])
             for version in _versions(memory, ledger):
                 going = (lines + replaced if version.path == ledger.path else []) + _cut_off(version, secret)
                 gone = {line.id: _forgotten(version.lines[line.id], draft.items) for line in going}
                 if gone:
                     memory.note_forgetting(version.path)
                     draft.revise(version, Action.FORGET, list(gone.values()))
-        return Forgotten(memory.ledger(ledger.path), lines, _places(memory, secret))
+        return Forgotten(memory.ledger(ledger.path), lines, _places(memory, secret), titles)
+
+
+def forget_titles_left_over(memory: Memory) -> None:
+    """Another machine may have taken a title from words, not knowing that they were forgotten."""
+    if topics.titles_to_forget(memory.index):
+        with memory.writing() as draft:
+            _forget_titles(memory, draft, [])
+
+
+def _forget_titles(memory: Memory, draft: Draft, going: Sequence[Line]) -> int:
+    lost = topics.titles_to_forget(memory.index, going)
+    for path, titles in lost.items():
+        memory.note_forgetting(path)
+        draft.revise(memory.ledger(path), Action.FORGET, [title.forgotten() for title in titles])
+    return sum(map(len, lost.values()))
 
 
 def _forgotten(line: Line, items: Items) -> Line:

@@ -223,6 +223,9 @@ class Index:
         """The last so many revisions of recordings with a counter between these."""
         return self._steps("n > ? AND n < ? AND kind != 'note'", start, end, most=most)
 
+    def made_by(self, action: Action) -> list[Step]:
+        return self._steps("action = ?", action)
+
     def closes(self, *, with_note: bool, most: int = -1) -> list[Step]:
         noted = " AND (SELECT ids FROM transcripts WHERE transcripts.path = revisions.path) != ''" * with_note
         return self._steps(f"action = ?{noted}", Action.CLOSE, most=most)

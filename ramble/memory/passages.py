@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import journal, own_files, scaffold, transcript, views
+from ramble.memory import journal, own_files, scaffold, topic_pages, transcript, views
 from ramble.memory.files import plain_lines
 from ramble.memory.ledger import BLANKED
 from ramble.memory.state import STAMP, STATE, StateFile
@@ -91,6 +91,8 @@ def read(memory: Memory, path: str) -> list[Passage]:
 
     found = []
     ours = set(scaffold.templates().get(path, "").splitlines())
+    if views.is_in_place(path):  # Of a view that was edited and set aside, only the edits are new.
+        ours.update(filter(topic_pages.OWN_LINE.fullmatch, rows))
     if path == STATE:
         file, items = StateFile("\n".join(rows)), memory.state()
         for row in file.rows:

@@ -12,7 +12,7 @@ from operator import or_
 from pathlib import Path
 
 from ramble.errors import RambleError
-from ramble.memory import boot_file, copies, edits, journal, limits, listing, scaffold, transcript, views
+from ramble.memory import boot_file, copies, edits, journal, limits, listing, scaffold, topic_pages, transcript, views
 from ramble.memory.draft import Draft
 from ramble.memory.files import Files, appended
 from ramble.memory.git import Git, GitError
@@ -32,7 +32,7 @@ _UPGRADED = f"%s is now in format {scaffold.FORMAT}. Upgrade ramble on your othe
 
 # Renders the repository's views, given the paths of the transcripts that have changed or gone. It runs after every
 # write, so it answers None, and quickly, when no view can have changed.
-Renderer = Callable[[Index, Sequence[str]], views.Views | None]
+Renderer = Callable[[Files, Index, Sequence[str]], views.Views | None]
 
 
 class NotWritable(RambleError):
@@ -50,7 +50,7 @@ class _Saved:
 
 
 class Memory:
-    renderer: Renderer = staticmethod(lambda index, changed: None)
+    renderer: Renderer = staticmethod(topic_pages.render)
 
     def __init__(self, root: Path, ceiling: int = 40, keep_discards: bool = True, outbox: Path | None = None) -> None:
         self.root = root
@@ -165,6 +165,13 @@ class Memory:
         elif self.outbox:
             self.outbox.send(in_line, draft.items, saved.lists)
 
+    def mend_views(self) -> None:
+        """Writes again any that is missing or out of date."""
+        with self.locked():
+            self.finish()
+            if changed := self.render_views(afresh=True):
+                self.commit(changed, "Write the views again", Action.ROLLUP)
+
     def render_views(self, *, afresh: bool = False) -> list[str]:
         """With the lock held and the index fresh. Returns the files that changed, for the caller to commit."""
         changed = self.index.unrendered()
@@ -177,7 +184,7 @@ class Memory:
         erasures = {summary.path: summary.erased for summary in self.index.with_erasures()}
         gone = [one for path in changed for one in erasures.get(path, "").split()]
         written = views.forget(self.files, views.PLACES, gone)
-        if (wanted := self.renderer(self.index, changed)) is not None:
+        if (wanted := self.renderer(self.files, self.index, changed)) is not None:
             written += views.write(self.files, wanted, views.PLACES)
         self.index.note_rendered()
         return written

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.memory import Ledger, Line, Memory
-from ramble.memory.forget import forget
+from ramble.memory.forget import forget, forget_titles_left_over
 from ramble.memory.ledger import LineRoute
 from ramble.memory.purge import purge, remains
 from ramble.privacy import audio_copies, held
@@ -19,6 +19,7 @@ def finish(settings: Settings, memory: Memory, warn: Callable[[str], None]) -> N
 
     with memory.locked():
         memory.recover()
+        forget_titles_left_over(memory)
         for path in memory.forgetting():
             try:
                 if (memory.root / path).exists():

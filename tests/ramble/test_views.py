@@ -16,7 +16,7 @@ def asked(monkeypatch):
     """The paths that the renderer was given, each time."""
     calls = []
 
-    def pages(index, changed):
+    def pages(files, index, changed):
         calls.append(changed)
         found = {}
         for ledger in (index.read(one.path) for one in index.summaries if one.kind == "audio"):
