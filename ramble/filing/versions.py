@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 
 from capture import Recording
 from ramble.filing.lines import line_ids
-from ramble.filing.spelling import corrects
 from ramble.memory import Ledger, Line, LineRoute, names
 from ramble.memory.index import Summary
+from ramble.memory.spelling import corrects
 from transcribe import Utterance
 
 SAME_SAYING = timedelta(hours=1)  # Words that come again later than this have been said again,

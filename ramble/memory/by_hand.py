@@ -1,15 +1,19 @@
 """What the owner did to a saved copy of state.md, as events. Nothing here touches a file."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from ramble.memory import listing
-from ramble.memory.events import Change, Event, Item, Status
+from ramble.memory.events import ENDINGS, Change, Event, Item, Status
 from ramble.memory.fields import read_time
 from ramble.memory.items import Items
+from ramble.memory.ledger import BLANKED, Revision
+from ramble.memory.spelling import corrects
 from ramble.memory.state import COMMENT, CREDIT, Row, Shown, StateFile, group_key, handwritten_id
+from ramble.text import as_written
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,44 @@ class Origin:
     unticked: dict[str, Shown]
     ticked: frozenset[str] = frozenset()
     last_ending: float = float("inf")
+    save: str | None = None  # The revision that recorded it, if it is an earlier save of the same copy.
+
+
+def last_saved(saved: StateFile, stamped: Origin, saves: Iterable[Revision], items: Items) -> Origin:
+    """An editor that does not reload keeps the old stamp, so its second save has to be compared with its first.
+
+    `saves` recorded the copies with that stamp, oldest first. Other editors made some, so one counts only if this
+    copy still has some of its work.
+    """
+    origins, found = {stamped.save: stamped}, stamped
+    for save in saves:
+        if before := origins.get(save.facts.get("after")):
+            origins[save.id] = after = _after(before, save, items)
+            found = after if _carries_on(saved, stamped, after) else found
+    return found
+
+
+def _after(origin: Origin, save: Revision, items: Items) -> Origin:
+    unticked, ticked = dict(origin.unticked), set(origin.ticked)
+    for event in save.events:
+        was = unticked.get(event.item) or Shown(items.words(event.item), items.get(event.item).due)
+        if event.change in ENDINGS:
+            unticked.pop(event.item, None)
+            ticked.update([event.item] if event.change is Change.CLOSED else [])
+        elif event.change in (Change.OPENED, Change.REOPENED, Change.REWORDED, Change.DATED):
+            unticked[event.item] = Shown(event.text or was.text, event.due if event.change is Change.DATED else was.due)
+            ticked.discard(event.item)
+    return Origin(unticked, frozenset(ticked), max(origin.last_ending, save.n), save.id)
+
+
+def _carries_on(saved: StateFile, stamped: Origin, save: Origin) -> bool:
+    """The same tick may be made on two devices, so it is proof enough only for a save that had no words to lose."""
+    written = {one.text for one in stamped.unticked.values()}
+    typed = {one.text for one in save.unticked.values()} - written
+    mine = {row.text for row in saved.tasks.values() if row.id not in stamped.ticked} - written
+    if typed:
+        return bool(typed & mine) or any(corrects(old, new, signs=2) for old in typed for new in mine)
+    return not saved.unticked.keys() >= save.ticked - stamped.ticked
 
 
 def changes(saved: StateFile, origin: Origin | None, items: Items, now: datetime) -> Iterator[Event]:
@@ -60,6 +102,18 @@ def with_lost_ids(text: str, items: Items) -> str:
         elif row.handwritten and cut_off and any(whole.startswith(words.partition(" *")[0]) for whole in absent):
             sources[row.start] = ""
     return listing.replace_rows(file, sources)
+
+
+def without_forgotten_headings(text: str, items: Items, latest: Callable[[], StateFile]) -> str:
+    """A heading over nothing but forgotten rows was forgotten with them, if ramble's latest version lacks it."""
+    file = StateFile(text)
+    gone = {row.id for row in file.rows if (one := items.get(row.id)).partly_forgotten and not one.is_open}
+    groups = {row.group for row in file.rows if row.id in gone} - {row.group for row in file.rows if row.id not in gone}
+    lines = list(file.lines)
+    for heading in file.headings:
+        if heading.text in groups and all(heading.text != other.text for other in latest().headings):
+            lines[heading.start] = re.sub(as_written(heading.text), BLANKED, lines[heading.start])
+    return file.bom + "".join(lines)
 
 
 def _ticked(row: Row, item: Item, origin: Origin | None) -> Iterator[Event]:

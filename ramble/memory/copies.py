@@ -1,7 +1,9 @@
 """Saved copies of state.md, which may be old: finding the version that each came from, and making one file of them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from pathlib import Path
 
 from ramble.memory import by_hand, listing
@@ -66,13 +68,17 @@ def take_in(draft: Draft, saved: str, others: Sequence[str], versions: Versions)
     if items.clock < 1 and not STAMP.search(saved):
         return _migrate(draft, saved, others, versions)
 
-    text = by_hand.with_lost_ids(saved, items)
+    text = _mended(saved, items, versions)
     file = StateFile(text)
     origin, first_written = origin_of(file, items, versions)
     record(draft, file, origin)
     if first_written and file.stamp != versions.latest.stamp and versions.latest.stamp:
         text = merge(first_written.text, versions.latest.text, text, items)[0]
     return _with_copies(draft, text, others, versions)
+
+
+def _mended(text: str, items: Items, versions: Versions) -> str:
+    return by_hand.without_forgotten_headings(by_hand.with_lost_ids(text, items), items, lambda: versions.latest)
 
 
 def merge(base: str, ours: str, theirs: str, items: Items) -> tuple[str, list[str]]:
@@ -87,14 +93,25 @@ def merge(base: str, ours: str, theirs: str, items: Items) -> tuple[str, list[st
     ages = {line: items.get(row.id).age[0] for line, row in rows.items()}
     lines, clashes = merge_lines(*(file.lines for file in sides), order=lambda line: ages.get(line, 0))
     anchors = [number for number, line in enumerate(lines) if ANCHOR in line]
-    text = "".join(line for number, line in enumerate(lines) if number not in anchors[1:])
+    text = _typed_once("".join(line for number, line in enumerate(lines) if number not in anchors[1:]), sides[1:])
     prose = ([[line for line in side if line.strip() and line not in rows] for side in clash] for clash in clashes)
     return styled(text, base, ours, theirs), [mine[0] for mine, other in prose if mine and other]
 
 
+def _typed_once(text: str, sides: Sequence[StateFile]) -> str:
+    """A handwritten task that each side has in a different place is still one task."""
+    file, room = StateFile(text), reduce(or_, (Counter(row.id for row in side.rows) for side in sides))
+    doubles = {}
+    for row in sorted(file.rows, key=lambda row: not row.has_notes):
+        room[row.id] -= 1
+        if row.handwritten and room[row.id] < 0 and not row.has_notes:
+            doubles[row.start] = ""
+    return listing.replace_rows(file, doubles)
+
+
 def _with_copies(draft: Draft, text: str, others: Sequence[str], versions: Versions) -> str:
     for other in filter(str.strip, others):
-        file = StateFile(by_hand.with_lost_ids(other, draft.items))
+        file = StateFile(_mended(other, draft.items, versions))
         origin, first_written = origin_of(file, draft.items, versions, need_text=True)
         record(draft, file, origin, by_hand.other_wordings(file, origin, draft.items))
         text = merge(first_written.text if first_written else "", text, file.text, draft.items)[0]
@@ -131,12 +148,18 @@ def origin_of(
     if known is None:
         return None, None
     ticked = frozenset(known.tasks.keys() - known.unticked.keys())
-    return Origin(known.unticked, ticked, file.stamp.last_ending), first_written
+    stamped = Origin(known.unticked, ticked, file.stamp.last_ending)
+    return by_hand.last_saved(file, stamped, items.saves_of(file.stamp), items), first_written
 
 
 def record(draft: Draft, file: StateFile, origin: Origin | None, also: Iterable[Event] = ()) -> None:
+    also = list(also)
     if events := [*by_hand.changes(file, origin, draft.items, now()), *also]:
-        draft.revise(new_note(Action.EDITS), Action.EDITS, events=events)
+        facts = {}
+        # The next save of this copy is compared with these events, so they must open nothing that it does not have.
+        if origin and file.stamp and all(event.item in file.tasks for event in also):
+            facts = {"copy_of": file.stamp.name} | ({"after": origin.save} if origin.save else {})
+        draft.revise(new_note(Action.EDITS), Action.EDITS, events=events, facts=facts)
 
 
 def _migrate(draft: Draft, saved: str, others: Sequence[str], versions: Versions) -> str:

@@ -6,9 +6,11 @@ from datetime import datetime
 
 from ramble.memory.events import Event, Item, Status, fold
 from ramble.memory.index import Index
-from ramble.memory.ledger import Ledger
+from ramble.memory.ledger import Action, Ledger, Revision
+from ramble.memory.state import Stamp
 
 _CLOSED_IN_REACH = 30  # How many of the items that were closed after a late recording it is compared with.
+_STEPS_IN_REACH, _SAVES_IN_REACH = 2000, 50
 
 
 class Items:
@@ -67,6 +69,13 @@ class Items:
         """Those that were open then."""
         found = self._having(Status.CLOSED, self._index.closed_after(time, _CLOSED_IN_REACH))
         return sorted(found, key=lambda item: item.age)
+
+    def saves_of(self, stamp: Stamp) -> list[Revision]:
+        """The last hand edits that were made in copies of that version of the list, oldest first."""
+        steps = self._index.steps_after(max(stamp.last_ending, self.clock - _STEPS_IN_REACH))
+        paths = [step.path for step in steps if step.action == Action.EDITS][:_SAVES_IN_REACH]
+        edits = (self._index.read(path).revisions[0] for path in reversed(paths))
+        return [revision for revision in edits if revision.facts.get("copy_of") == stamp.name]
 
     def last_ending(self) -> int:
         """The counter of the latest event that keeps an item closed, or a handwritten task deleted."""

@@ -23,7 +23,6 @@ from ramble.memory.receipts import receipts
 LIST, RECEIPTS, AGENDA = "list.md", "receipts.md", "agenda.ics"
 _NAMES = [PurePath(name) for name in (LIST, RECEIPTS, AGENDA)]
 _PROBLEMS, _SCRUBBED = "problems", "outbox"
-# What sync programs add to the name of the version that lost.
 
 
 class _Folder(Files):

@@ -39,8 +39,12 @@ class Stamp(NamedTuple):
     last_ending: int  # An item that was closed by a later event was closed after this version.
     checksum: str  # Of the tasks that were not ticked.
 
+    @property
+    def name(self) -> str:
+        return f"{self.last_ending}-{self.checksum}"
+
     def __str__(self) -> str:
-        return f"<!-- version {self.last_ending}-{self.checksum} -->"
+        return f"<!-- version {self.name} -->"
 
 
 class Shown(NamedTuple):

@@ -13,6 +13,7 @@ from ramble.memory.check import check
 from ramble.memory.close import close
 from ramble.memory.merge import landing
 from ramble.memory.purge import purge
+from route import Piece
 from tests.ramble.clones import meet, two_machines
 
 TASKS = ("Call the vet!", "Pay the rent!", "Oil the gate!")
@@ -70,6 +71,39 @@ def test_an_older_copy_changes_nothing_by_itself(box, how):
     save(box, old) if how == "editor" else box.git("checkout", commit, "--", "state.md")
     assert sorted(settled(box)) == sorted([VET, GATE, "Buy stamps!", "Typed since"])
     assert closed(box) == [RENT] and "A thought of mine." in box.read("state.md")
+
+
+def adding(text, *tasks):
+    return text.replace("<!-- ramble adds", "".join(f"- [ ] {task}\n" for task in tasks) + "<!-- ramble adds")
+
+
+@pytest.mark.parametrize(
+    "edit, live",
+    [
+        (lambda old: [adding(old, "Buy mlk"), adding(old, "Buy milk")], [*TASKS, "Buy milk"]),
+        (lambda old: [adding(old, "Jam", "Tea"), old.replace("- [ ]", "- [ ] Jam\n- [ ]", 1)], [*TASKS, "Jam"]),
+        (lambda old: [ticked(ticked(old, VET), RENT), ticked(old, VET)], [RENT, GATE]),
+        (lambda old: [one := adding(old, "Jam"), ticked(one, VET), one], [*TASKS, "Jam"]),
+        (lambda old: [adding(ticked(old, VET), "Jam"), adding(ticked(old, VET), "Tea")], [RENT, GATE, "Jam", "Tea"]),
+    ],
+    ids=["typo", "moved and deleted", "untick", "third save", "another editor"],
+)
+def test_a_second_save_from_one_editor_is_compared_with_its_first(box, edit, live):
+    for number, text in enumerate(edit(box.read("state.md"))):
+        save(box, text)
+        box.memory.record_edits() if number else box.file("later", "Buy stamps!")
+    assert sorted(settled(box)) == sorted([*live, "Buy stamps!"])
+
+
+@pytest.mark.parametrize("name", ["state.md", "state 2.md"])
+def test_an_older_copy_does_not_bring_back_a_forgotten_heading(box, name):
+    line = box.decide("gift", "Add a ring to the Zebedee list.", pieces=(Piece(((1, 3),), group=(5, 7)),))
+    old = box.read("state.md")
+    box.forget(line.text)
+    purge(box.memory)
+    save(box, adding(old, "Jam"), name)
+    assert settled(box) == [*TASKS, "Jam"] and "## Zebedee" in old
+    assert b"Zebedee" not in b"".join(box.files().values()) and "Zebedee" not in box.git("log", "-p")
 
 
 def test_only_what_was_changed_in_an_older_copy_counts(box):

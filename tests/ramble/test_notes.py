@@ -9,10 +9,10 @@ import pytest
 
 from capture import typed
 from ramble.filing import prose, report
-from ramble.filing.spelling import corrects
 from ramble.memory import corrections
 from ramble.memory.check import check
 from ramble.memory.forget import forget
+from ramble.memory.spelling import corrects
 from ramble.privacy import held
 from route import Phrases
 
