@@ -43,12 +43,12 @@ def run(*paths: str | Path, **settings: Any) -> list[str]:
 
 @owner_only()
 @zone.restored()
-def add(text: str, at: datetime | None = None, **settings: Any) -> list[dict[str, Any]]:
+def add(text: str, at: datetime | None = None, by: str | None = None, **settings: Any) -> list[dict[str, Any]]:
     """Files typed text, and returns its utterances as `log` would."""
     from ramble.json_keys import utterance_record
 
     with _pipeline(settings) as pipeline:
-        ledger = pipeline.add(text, at).ledger
+        ledger = pipeline.add(text, at, by).ledger
     return [utterance_record(ledger, line) for line in ledger.utterances]
 
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from capture import CaptureError, Found, Recording, extends, identify, scan, settle
-from ramble.filing import old_memos, sidecars
+from ramble.filing import old_memos, sidecars, versions
 from ramble.filing.reservations import Reservations
 from ramble.filing.sounds import Sounds
 from ramble.filing.work import Arrival, Continuation, Work, new_work
-from ramble.memory import Memory, views
+from ramble.memory import Memory
 from ramble.memory.index import Summary
-from ramble.memory.names import note_key, shown
+from ramble.memory.names import shown
+from ramble.memory.own_files import is_own_file
 from ramble.privacy import audio_copies
 
 _CACHE = "inbox-2"
@@ -23,7 +24,6 @@ _CACHE = "inbox-2"
 # can pass without the file changing. What an older release called "ignored" is looked at again.
 IGNORED, KNOWN, REFUSED, UNREADABLE = "no recording", "known", "refused", "unreadable"
 _FAILED = (REFUSED, UNREADABLE)
-_SAME_SAYING_S = 3600  # A note with the same words that is newer than this may have been said afresh.
 
 
 def _key(path: Path) -> str:
@@ -89,7 +89,7 @@ class Finder:
                 self._note(found, KNOWN, original)
                 look.known += 1
                 filed = self._memory.index.find(original) if recording.text else None
-                if filed and recording.recorded_at.timestamp() > filed.recorded + _SAME_SAYING_S:
+                if filed and recording.recorded_at.timestamp() > filed.recorded + versions.SAME_SAYING.total_seconds():
                     look.copies.append(shown(found.path, filed.source))
             elif any(other.text is None and extends(found.path, other.fingerprint) for other in others):
                 look.deferred = True
@@ -216,11 +216,22 @@ class Finder:
                 look.failures.append((str(found.path), str(error)))
             self._note(found, REFUSED, str(error))
             return None
-        # A view that has strayed here, such as the list of another machine's outbox, is ramble's own writing.
-        if recording is None or (not found.named and views.seal_of(recording.text or "")):
+        if own := recording and is_own_file(recording.text or ""):
+            look.failures += [(str(found.path), "is one of ramble's own files, so it is not filed")] * found.named
+        if recording is None or own:
             self._note(found, IGNORED)
             return None
         return recording
+
+    def _is_copy(self, note: Recording, other: Recording | Summary) -> bool:
+        digest, name = other.fingerprint.digest, (note.folder, note.source)
+        if digest == note.fingerprint.digest:
+            return True
+        if isinstance(other, Summary) and (other.folder, other.source) == name:
+            later = (one for one in self._memory.index.versions(other.note) if one.n > other.n)
+            return not any((one.folder, one.source) == name for one in later)  # If so, it has changed back.
+        saved_at = [row[1] / 1e9 for row in self._seen.values() if row[3] == digest]
+        return versions.is_copy(note, other, saved_at, lambda: bool(self.originals([digest])))
 
     def _original(self, recording: Recording, in_hand: Sequence[Recording]) -> str | None:
         """The digest of a recording that already holds all of this one."""
@@ -229,13 +240,9 @@ class Finder:
             return mine.digest
         filed = self._memory.index.alike(mine)
         if recording.text is not None:
-            # The same words are a new note only if a different name dates them. An mtime may just be a copy's.
             others: list[Recording | Summary] = [*in_hand, *(one for one in filed if one.source != "typed")]
-            for other in others:
-                same_note = recording.time_from != "name" or note_key(other.source) == note_key(recording.source)
-                if other.fingerprint.stem == mine.stem and (same_note or other.fingerprint.digest == mine.digest):
-                    return other.fingerprint.digest
-            return None
+            same = (other for other in others if other.fingerprint.stem == mine.stem)
+            return next((other.fingerprint.digest for other in same if self._is_copy(recording, other)), None)
         whole = [(other.path, other.fingerprint.digest) for other in in_hand if other.path]
         for summary in filed:
             copies = [audio_copies.find(summary.id), *self.originals([summary.fingerprint.digest])]

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from ramble.memory.fields import ID, make_id
 
 _COPY_MARK = re.compile(
-    r"\.sync-conflict-[\w-]+| ?\([^()]*(?:conflict|copy)[^()]*\)|(?: - | )copy(?: \d+)?$| ?\(\d+\)$"
+    r"(?:\.sync-|_)conflict-[\w-]+| ?\([^()]*(?:[ck]onfli|copy)[^()]*\)|(?: - | )copy(?: \d+)?$| ?\(\d+\)$"
 )
 # What a sync tool adds to the stem of the version that lost: Syncthing, Dropbox and Nextcloud in the owner's language
 # (conflicto, Konflikt), Google Drive's " (1)" and iCloud's " 2". A view that ramble set aside is no such copy.

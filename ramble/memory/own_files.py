@@ -19,7 +19,9 @@ def is_own_line(line: str) -> bool:
 
 def is_own_file(text: str) -> bool:
     """Whether it is one of a repository's files, edited or not. A note into which some lines were pasted is not."""
-    first, *rest = [line.strip() for line in text.splitlines() if line.strip()] or [""]
+    if not (lines := [line.strip() for line in text.splitlines() if line.strip()]):
+        return False
+    first, *rest = lines
     if views.seal_of(text) or (rest and STAMP.fullmatch(rest[-1])):
         return True
     if first == "---":

@@ -125,6 +125,56 @@ def days_ago(owner, days, name, *sentences):
     os.utime(owner.drop(name, " ".join(sentences).encode()), (time.time() - 60 - days * 86400,) * 2)
 
 
+@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize("name", ["next monday.txt", "monday 2.txt", "week 2/monday.txt"])
+def test_the_same_words_in_a_new_note_a_week_later_are_filed(owner, name, together):
+    days_ago(owner, 7, "monday.txt", TABLETS)
+    if not together:
+        run(owner)
+    days_ago(owner, 0, name, TABLETS)
+    run(owner)
+    assert texts(owner) == [TABLETS, TABLETS]
+
+
+def test_a_copy_is_known_by_its_name_its_time_or_its_length(owner):
+    long = " ".join(f"We passed bridge {number}." for number in range(12))
+    days_ago(owner, 7, "monday.txt", TABLETS)
+    days_ago(owner, 7, "walk.txt", long)
+    run(owner)
+    (owner.inbox / "monday.txt").rename(owner.inbox / "tablets.txt")
+    days_ago(owner, 0, "monday (1).txt", TABLETS)
+    days_ago(owner, 0, "canal.txt", long)
+    said = []
+    assert run(owner, said.append).recordings == run(owner, said.append).recordings == 0
+    assert len(said) == 2 and all("is taken for a copy" in one for one in said)
+
+
+def test_words_that_left_a_note_long_ago_are_new_when_they_return(owner):
+    for days, text in ((7, TABLETS), (6, TIDE), (0, TABLETS), (0, TIDE)):
+        days_ago(owner, days, "dictation.txt", text)
+        run(owner)
+    assert texts(owner) == [TIDE, TABLETS, TABLETS]
+
+
+def test_a_correction_can_be_changed_back_but_not_by_an_old_copy(owner):
+    seven, eight = (f"Remind me to ring Ana at {hour}." for hour in (7, 8))
+    saves = (("a", seven, seven), ("a", eight, eight), ("a (1)", seven, eight), ("a", seven, seven))
+    for number, (name, said, live) in enumerate(saves):
+        days_ago(owner, (3 - number) / 100, f"{name}.txt", TIDE, said, *["It rained."] * (name != "a"))
+        run(owner)
+        assert owner.live() == [live]
+
+
+def test_ramble_s_own_files_are_passed_over(owner):
+    owner.say(f"{TIDE} {STAMPS}")
+    for path in (path for path in owner.repo.rglob("*") if path.suffix in (".md", ".txt")):
+        owner.drop(f"copy of {path.name}", path.read_bytes().replace(b"\n", b"\r\n"))
+    assert len(list(owner.inbox.iterdir())) >= 7 and not run(owner).recordings
+    row = next(row for row in (owner.repo / "state.md").read_text().splitlines() if STAMPS in row)
+    save(owner, "plan.md", f"It rained.\n{row}\n")
+    assert texts(owner) == ["It rained.", STAMPS, TIDE]
+
+
 def test_a_list_that_is_cleared_out_files_nothing_again(owner):
     lines = [f"We passed the {thing}." for thing in ("mill", "church", "weir", "school", "forge", "quarry")]
     save(owner, "day.txt", *lines)
