@@ -9,7 +9,8 @@ import typer
 
 from ramble.filing.report import SHOWN, Observer, Report
 from ramble.filing.work import Filed
-from ramble.output import heading, say, say_moved, say_revision, warn
+from ramble.memory.messages import nothing_in
+from ramble.output import describe_line, heading, say, say_moved, say_revision, warn
 from ramble.text import clock, count
 
 LINE_EVERY_S = 10
@@ -86,6 +87,8 @@ class Progress(Observer):
 def _show(filed: Filed) -> None:
     say(heading(filed.ledger))
     say_revision(filed.revision)
-    if not filed.ledger.lines:
-        say("  (no speech)")
+    for line in filed.corrected:
+        say(f"{describe_line(line)} (corrected)")
+    if not (filed.ledger.lines or filed.corrected):
+        say(f"  ({nothing_in(filed.ledger)})")
     say()

@@ -89,7 +89,7 @@ class Pipeline(Resources):
             name = recording.path or recording.source
             raise RambleError(f"{name} changed while it was being filed. Nothing is lost; try again.")
         upkeep.expire_audio(self.settings, self.memory)
-        return Filed(self.memory.ledger(summary.path), tuple(problems), Items(index).words)
+        return Filed(self.memory.ledger(summary.path), tuple(problems), Items(index).credited)
 
     def file_held(self, ledger: Ledger, lines: Sequence[Line], route: LineRoute | None = None) -> Filed:
         """Files held lines, given with their words: to this route, or else where the router sends them."""
@@ -99,7 +99,7 @@ class Pipeline(Resources):
         report = self.process([Released(ledger, tuple(lines), route)])
         if not report.first:
             raise RambleError("Nothing was filed, and the words are still held. Try again.")
-        return Filed(self.memory.ledger(ledger.path), tuple(report.problems), Items(self.memory.index).words)
+        return Filed(self.memory.ledger(ledger.path), tuple(report.problems), Items(self.memory.index).credited)
 
     def sources(self, paths: Sequence[Path]) -> Sequence[Path]:
         """These paths, or else the inbox. Neither is needed to route transcripts that are waiting."""

@@ -52,7 +52,7 @@ class Report:
 
     def add(self, filed: Filed) -> None:
         self.recordings += 1
-        self.counts.update(filed.revision.tally)
+        self.counts.update(filed.tally)
         if whisper := filed.ledger.fact("whisper"):
             self.models[f"heard by {whisper} on {filed.ledger.fact('device')}"] += 1
         if (router := filed.ledger.fact("router")) not in (None, "none"):
@@ -61,7 +61,7 @@ class Report:
             self.first.append(filed)
 
     def summary(self) -> str:
-        return f"{count(self.recordings, 'recording')}: {tally(self.counts) or 'no words'}"
+        return f"{count(self.recordings, 'recording')}: {tally(self.counts) or 'no new words'}"
 
 
 class Observer:

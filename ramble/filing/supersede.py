@@ -81,13 +81,15 @@ def as_waiting(line: Line) -> Line:
     return replace(line, route=LineRoute.WAITING, events=(), suggests=None)
 
 
-def respell(memory: Memory, draft: Draft, respelt: Respelt) -> None:
+def respell(memory: Memory, draft: Draft, respelt: Respelt) -> list[Line]:
     """Gives lines their corrected words, unless they have been forgotten or undone since the note was read."""
     ledger = draft.ledgers.get(respelt.ledger.path) or memory.index.ledger(respelt.ledger.path)
     old = {line.id: line for line in ledger.lines.values() if line.route in _WORDED} if ledger else {}
-    if ledger and (lines := [_corrected(old[line.id], line) for line in respelt.lines if line.id in old]):
+    lines = [_corrected(old[line.id], line) for line in respelt.lines if line.id in old]
+    if ledger and lines:
         facts = {"spelt": ",".join(f"{line.id}:{respelt.spelt[line.id]}" for line in lines)}
         draft.revise(ledger, Action.HEARD if ledger.waiting else Action.FIX, lines, facts=facts)
+    return lines
 
 
 def _corrected(before: Line, line: Line) -> Line:

@@ -20,7 +20,7 @@ from ramble.filing.pipeline import Pipeline
 from ramble.filing.report import Observer, Report
 from ramble.filing.work import Filed
 from ramble.memory import Memory
-from ramble.memory.messages import tally
+from ramble.memory.messages import nothing_in, tally
 from ramble.memory.place import Gone
 
 WATCHER = "watcher"
@@ -143,7 +143,7 @@ class _Watcher(Observer):
 
     def filed(self, filed: Filed) -> None:
         """Counts only, because this output ends up in the system's log."""
-        self._say(f"{filed.ledger.source}: {tally(filed.revision.tally) or 'no speech'}.")
+        self._say(f"{filed.ledger.source}: {tally(filed.tally) or nothing_in(filed.ledger)}.")
 
     def wants_a_look(self) -> bool:
         return self._wakeups.wait(0)

@@ -1,5 +1,6 @@
 """What passes from step to step: Work is found and heard, routing makes it Prepared, and writing makes it Filed."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,6 +100,11 @@ class Filed:
     ledger: Ledger
     problems: tuple[str, ...] = ()  # Such as a failed commit. Each has been said already.
     words_of: Callable[[str], str] = field(default=lambda _: "", compare=False)  # An item, by its id.
+    corrected: tuple[Line, ...] = ()  # The lines of a note's earlier versions that have new words.
+
+    @property
+    def tally(self) -> Counter[str]:
+        return self.revision.tally + Counter(corrected=len(self.corrected))
 
     @property
     def revision(self) -> Revision:

@@ -8,7 +8,7 @@ from ramble.filing import supersede
 from ramble.filing.resources import Resources
 from ramble.filing.sitting import scratch_last_sentence
 from ramble.filing.work import Arrival, Filed, Prepared, Redo, Work
-from ramble.memory import Action, Draft, Ledger, LineRoute
+from ramble.memory import Action, Draft, LineRoute
 from ramble.memory.ledger import new_note
 from ramble.memory.names import is_neutral
 from ramble.privacy import audio_copies, forgetting, held
@@ -67,22 +67,22 @@ class Writer:
         for prepared, following in zip_longest(batch, batch[1:]):
             # The ceiling applies once a day, so that a backlog leaves little bookkeeping in each day's journal.
             day_ends = following is None or following.work.ledger.day != prepared.work.ledger.day
-            filed[id(prepared)] = Filed(self._revise(draft, prepared, rest=day_ends and prepared.routed))
+            filed[id(prepared)] = self._revise(draft, prepared, rest=day_ends and prepared.routed)
         return filed
 
-    def _revise(self, draft: Draft, prepared: Prepared, rest: bool) -> Ledger:
+    def _revise(self, draft: Draft, prepared: Prepared, rest: bool) -> Filed:
         work, ledger, facts = prepared.work, prepared.work.ledger, prepared.facts
         warnings = work.transcript.warnings if work.transcript else ()
         if prepared.scratches:
             scratch_last_sentence(self._memory, draft, prepared.scratches)
-        for respelt in prepared.respelt:
-            supersede.respell(self._memory, draft, respelt)
+        corrected = [line for one in prepared.respelt for line in supersede.respell(self._memory, draft, one)]
         if ledger.waiting:  # The routed transcript replaces the waiting one.
             ledger, warnings = replace(ledger, revisions=()), ledger.revisions[0].warnings
         if not ledger.revisions:  # The facts of a first revision go in the front matter.
             ledger, facts = replace(ledger, facts={**ledger.facts, **facts}), {}
         action = work.action if prepared.routed else Action.HEARD
-        return draft.revise(ledger, action, prepared.lines, facts=facts, warnings=warnings, rest=rest)
+        ledger = draft.revise(ledger, action, prepared.lines, facts=facts, warnings=warnings, rest=rest)
+        return Filed(ledger, corrected=(*corrected,))
 
     def _still_wanted(self, work: Work) -> bool:
         """With the lock held: whether the repository is still as it was when the work was found."""

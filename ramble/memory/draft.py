@@ -66,7 +66,7 @@ class Draft:
         add(self._side_effects(before, revision))
         if rest:
             add(self.over_the_ceiling())
-        revision = revision.with_words(self.items.words)
+        revision = revision.with_words(self.items.credited)
         self.ledgers[ledger.path] = add([])
         return self.ledgers[ledger.path]
 

@@ -8,6 +8,7 @@ from ramble.memory.events import Event, Item, Status, fold
 from ramble.memory.index import Index
 from ramble.memory.ledger import Action, Ledger, Revision
 from ramble.memory.state import Stamp
+from ramble.text import credit
 
 _CLOSED_IN_REACH = 30  # How many of the items that were closed after a late recording it is compared with.
 _STEPS_IN_REACH, _SAVES_IN_REACH = 2000, 50
@@ -51,6 +52,11 @@ class Items:
 
     def words(self, item_id: str) -> str:
         return self.get(item_id).text
+
+    def credited(self, item_id: str) -> str:
+        """Its words as they are told, with the name of whoever added them."""
+        item = self.get(item_id)
+        return item.text and item.text + credit(item.author)
 
     @property
     def live(self) -> list[Item]:

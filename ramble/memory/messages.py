@@ -36,12 +36,18 @@ def tally(counts: Counter[str]) -> str:
         "held": "held",
         "waiting": "waiting",
         "withdrawn": "withdrawn",
+        "corrected": "corrected",
         "closed": "closed",
         "moved": "moved",
         "reopened": "reopened",
         "rested": "resting",
     }
     return ", ".join(f"{counts[key]} {label}" for key, label in labels.items() if counts[key])
+
+
+def nothing_in(ledger: Ledger) -> str:
+    """What to say of a recording that has no lines."""
+    return "no speech" if ledger.kind == "audio" else "no new sentences"
 
 
 def commit_message(ledgers: Sequence[Ledger]) -> tuple[str, Action]:

@@ -7,7 +7,7 @@ from ramble.memory import names
 from ramble.memory.events import Change
 from ramble.memory.index import Index
 from ramble.memory.ledger import Action, Ledger, LineRoute
-from ramble.memory.messages import tally
+from ramble.memory.messages import nothing_in, tally
 from ramble.text import credit, escape
 
 MOST = 20
@@ -50,4 +50,4 @@ def _name(ledger: Ledger) -> str:
 def _counts(ledger: Ledger) -> str:
     lines = [line for line in ledger.lines.values() if line.route != LineRoute.WITHDRAWN]
     changes = (event.change for line in lines for event in line.events if event.change in (Change.CLOSED, Change.MOVED))
-    return tally(Counter([*(line.route for line in lines), *changes])) or ("forgotten" if lines else "no speech")
+    return tally(Counter([*(line.route for line in lines), *changes])) or ("forgotten" if lines else nothing_in(ledger))

@@ -274,7 +274,7 @@ class Memory:
         for ledger, revision in steps:
             days.setdefault(ledger.day_of(revision), []).append((ledger, revision))
         for day, told in days.items():
-            self.files.edit(day, partial(journal.with_revisions, steps=told, words_of=items.words))
+            self.files.edit(day, partial(journal.with_revisions, steps=told, words_of=items.credited))
 
     def _scrub(self, secret: Secret, ledgers: Sequence[Ledger]) -> list[str]:
         """Returns the files that had the words. Their own transcripts go last, since a second try reads them there."""

@@ -13,7 +13,7 @@ from ramble.errors import RambleError
 from ramble.review import wording
 from ramble.review.audit import LEAVE, Audit, Card
 from ramble.review.screen import Screen
-from ramble.text import one_line
+from ramble.text import credit, one_line
 
 _ASKING, _RULED = "#e6c07f", "#8fd19e"
 _COLOURS = {"suggestion": _ASKING, "change": "#7fb8e6", "decision": "#a0a0a0", "item": "#c7a5e0"}
@@ -117,7 +117,8 @@ class Review(Screen[None]):
 
 
 def _cells(card: Card, room: int) -> dict[str, Text]:
-    first, second = [*filter(None, (card.item.text if card.item else "", wording.sentence(card))), "", ""][:2]
+    item = card.item.text + credit(card.item.author) if card.item else ""
+    first, second = [*filter(None, (item, wording.sentence(card))), "", ""][:2]
     words = Text.assemble(one_line(first[:room]), (f"  ← {second[:room]}" if second else "", "dim"))
     words.truncate(room - 1, overflow="ellipsis")
     if card.waits:

@@ -63,10 +63,12 @@ def test_what_an_editor_does_to_the_name_changes_no_item(both, old, new):
     assert both.memory.state().live == before and path.read_text().count("Claude") == 1
 
 
-def test_the_name_outlasts_corrections(both):
+def test_the_name_outlasts_corrections(both, ramble):
     line = next(line for ledger in both.memory.ledgers() for line in ledger.utterances if line.text == IDEA)
     corrections.fix(both.memory, line.id, "state")
     assert {item.text: item.author for item in both.memory.state().live} == {OWN: "", IDEA: NAME, TASK: NAME}
+    assert f"{IDEA} (added by {NAME})" in ramble("done", "too slow")
+    assert f"- Closed: {IDEA} (added by Claude" in both.journal()
     forget(both.memory, line.id)
     assert b"too slow" not in b"".join(both.files().values()) and not check(both.memory)
 

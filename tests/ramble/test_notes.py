@@ -199,7 +199,8 @@ def test_a_corrected_sentence_supersedes_and_keeps_its_item(owner, first, then, 
     run(owner)
     (item,) = owner.memory.state().live
     (owner.inbox / first[0]).unlink()
-    save(owner, *then)
+    days_ago(owner, 0, *then)
+    assert "corrected" in run(owner).summary()
     save(owner, *then, "It rained.")
     assert [(one.id, one.text, one.since) for one in owner.memory.state().live] == [(item.id, STAMPS, item.since)]
     assert texts(owner) == sorted([*map(str.strip, then[1:]), "It rained."])
