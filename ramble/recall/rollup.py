@@ -82,8 +82,10 @@ def propose(index: Indexer, embedder: Embedder, since: datetime | None = None) -
     places = {one.id: place for place, one in enumerate(said.passages)}
     known = [[places[line.id] for _, line in topic.sentences if line.id in places] for topic in existing]
 
-    proposals = []
+    proposals, tasks = [], {line.id for _, line in new if line.events}
     for subject in subjects.find(said, embedder, known):
+        if subject.title and subjects.is_errand(subject, said, tasks):
+            continue
         sentences = [said.passages[place] for place in subject.members]
         telling = [one for _, one in sorted(zip(subject.fit, sentences, strict=True), key=lambda pair: -pair[0])]
         title = capitalised(subject.title.text) if subject.title else ""

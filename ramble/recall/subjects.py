@@ -16,7 +16,7 @@ from models.embedder import WIDTH, Embedder
 from ramble.memory.passages import Passage
 from ramble.recall.database import Floats
 from ramble.recall.indexer import Indexer
-from ramble.recall.wording import Title, Wording
+from ramble.recall.wording import ENOUGH, Title, Wording
 
 SLIGHT = 3.0  # With less substance than this a sentence is about nothing, as "Okay, where was I?" is.
 HALF_WEIGHT = 4.0  # The substance at which a sentence counts for half.
@@ -115,6 +115,12 @@ def find(said: Said, embedder: Embedder, known: Sequence[Sequence[int]] = ()) ->
     found = [subject(new, [*known[number], *new], None, number) for number, new in added]
     found += [subject(group, group, title, None) for title, group in titled.values()]
     return sorted(found, key=lambda one: (-len({days[place] for place in one.members}), -len(one.members)))
+
+
+def is_errand(subject: Subject, said: Said, tasks: Collection[str]) -> bool:
+    """Whether it is only a task that was named on one day and done on another. `tasks` are the lines about items."""
+    size = len(subject.members)
+    return size < ENOUGH and 2 * sum(said.passages[place].id in tasks for place in subject.members) > size
 
 
 def _between(members: list[int], said: Said) -> Iterator[int]:

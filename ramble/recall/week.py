@@ -63,12 +63,8 @@ def read(index: Indexer, embedder: Embedder, first: date) -> Week:
 
     try:
         said = subjects.gather(index, embedder, files, place_of)
-        # An errand that was named on one day and done on another is no subject.
-        found = [
-            one
-            for one in subjects.find(said, embedder)
-            if 2 * sum(said.passages[place].id in tasks for place in one.members) <= len(one.members)
-        ][:MOST_SUBJECTS]
+        found = [one for one in subjects.find(said, embedder) if not subjects.is_errand(one, said, tasks)]
+        found = found[:MOST_SUBJECTS]
         told, recurring, worth = said.passages, [_recurring(said, one) for one in found], _worth(said, found, embedder)
     except ModelError as error:
         index.warn(f"{error} Until then, the week is shown without its subjects.")
