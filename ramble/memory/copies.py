@@ -46,11 +46,15 @@ class Versions:
         """A version with the tasks that the stamp names; the `first`, if the text around them matters too."""
         if self.latest.stamp == stamp and self.latest.is_as_stamped and not first:
             return self.latest
-        search = ("log", "--format=%H", "--reverse", "--full-history", "-m", "--no-patch", f"-S{stamp}")
-        commits = (self._git.ask(*search, self._commit, "--", STATE) or "").split()
-        found = (file for file in self._read(commits) if file.stamp == stamp)
-        # One that `forget` has been through no longer fits its checksum.
-        return next((file for file in found if file.is_as_stamped or BLANKED in file.text), None)
+        # The phone's list is often a few versions old, and a search of years of commits is slow.
+        searches: list[tuple[str, ...]] = [] if first else [("rev-list", "--reverse", f"-{_RECENT}")]
+        searches.append(("log", "--format=%H", "--reverse", "--full-history", "-m", "--no-patch", f"-S{stamp}"))
+        for search in searches:
+            for file in self._read((self._git.ask(*search, self._commit, "--", STATE) or "").split()):
+                # One that `forget` has been through no longer fits its checksum.
+                if file.stamp == stamp and (file.is_as_stamped or BLANKED in file.text):
+                    return file
+        return None
 
     def _read(self, commits: Sequence[str]) -> list[StateFile]:
         try:

@@ -20,7 +20,8 @@ STAMP = re.compile(r"<!--\s*version\s+(\d+)-([a-z2-7]{6})\s*-->")
 # What comes before a task's words: a quote's marks, a bullet, and then a box, or the word that Logseq has for one.
 LEAD = re.compile(
     r"(?P<indent>[\s>]*)(?P<bullet>(?:[-*+]|\d+[.)])(?:\s+|(?=\[)))?"
-    r"(?:\[(?P<box> ?[^\]\s]? ?)\](?![(\[])|(?P<word>TODO|DOING|NOW|LATER|WAITING|DONE|CANCELL?ED)(?=\s))?\s*"
+    r"(?:\[(?P<box>[ \xa0]?[^\]\s]?[ \xa0]?)\](?![(\[])"
+    r"|(?P<word>TODO|DOING|NOW|LATER|WAITING|DONE|CANCELL?ED)(?=\s))?\s*"
 )
 # A due day and time, as Obsidian Tasks and its Reminder plugin write them. It adds the third when a task is ticked.
 DAY = re.compile(r"\s*📅\ufe0f?\s*(\d{4}-\d\d-\d\d)")

@@ -68,7 +68,7 @@ def test_it_is_fresh_after_every_change_and_holds_none_of_the_journal(box):
 
 
 def test_what_is_done_to_the_list_is_done_to_state(box):
-    text = ticked(box.sent(), PLUMBER).replace(STAMPS, "Buy six stamps!")
+    text = ticked(box.sent(), PLUMBER).replace(f"[ ] {STAMPS}", "[\xa0]\xa0Buy six stamps!")
     text = text.replace("<!-- version", "## Shopping\n\n- [ ] Eggs\n\n<!-- version")
     box.receive(text + "Oil the gate 📅 2026-04-01\n- [x] Posted the form\n")
     items = {item.text: (item.group, item.due) for item in box.memory.state().live}
