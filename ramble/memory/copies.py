@@ -13,6 +13,7 @@ from ramble.memory.events import ENDINGS, Change, Event
 from ramble.memory.git import TRAILER, Git, GitError
 from ramble.memory.items import Items
 from ramble.memory.ledger import BLANKED, Action, new_note
+from ramble.memory.limits import EDITED_BYTES, read_up_to
 from ramble.memory.merge.three_way import merge_lines, plain, styled
 from ramble.memory.names import CONFLICT_MARK
 from ramble.memory.state import ANCHOR, COMMENT, STAMP, STATE, Stamp, StateFile, checksum
@@ -23,7 +24,7 @@ _RECENT = 100  # Commits of state.md.
 def conflict_copies(root: Path) -> list[str]:
     """The files in which a sync tool has put another device's version."""
     named = (path for path in root.glob("state?*.md") if CONFLICT_MARK.fullmatch(path.stem.removeprefix("state")))
-    texts = {path.name: path.read_text(errors="replace") for path in named}
+    texts = {path.name: read_up_to(EDITED_BYTES, path).decode(errors="replace") for path in named}
     return sorted(name for name, text in texts.items() if ANCHOR in text or STAMP.search(text) or COMMENT.search(text))
 
 

@@ -40,8 +40,9 @@ def test_a_file_of_4_gb_is_refused_by_name(owner, tmp_path):
         owner.repo / "CHARTER.md": [*writers, "eval"],
         owner.repo / "vocabulary.txt": ["run", "close"],
         owner.repo / "ramble.toml": ["log", "run"],
+        owner.repo / "state.sync-conflict-20260314-070000-PHONE.md": ["state", "run"],
         owner.repo / ledger.day: ["add Remind me to buy rope.", "check"],
-        config_path(): ["status"],
+        config_path(): ["status", "config"],
         tmp_path / "set.jsonl": [f"eval {tmp_path / 'set.jsonl'}"],
         "/dev/zero": ["eval /dev/zero"],
     }
