@@ -19,7 +19,7 @@ def receipts(index: Index, problems: Sequence[str]) -> str:
     memos = "".join(f"- {_receipt(ledger)}\n" for ledger in ledgers)
     if not problems:
         return "# Receipts\n\n" + (memos or "Nothing has been filed yet.\n")
-    listed = "".join(f"- {escape(problem)}\n" for problem in problems[:MOST])
+    listed = "".join(f"- {escape(problem)}\n" for problem in problems[:MOST]).replace("\\`", "`")
     more = f"- And {len(problems) - MOST} more.\n" if problems[MOST:] else ""
     return f"# Receipts\n\n## Needs you\n\n{listed}{more}" + (memos and f"\n## Memos\n\n{memos}")
 

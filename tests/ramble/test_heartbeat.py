@@ -100,7 +100,7 @@ def test_a_watcher_that_keeps_dying_is_told_of_once(box):
     for _ in range(2):
         watch.restart()
         watch.heart.watcher_failed(watch.settings, "died")
-        assert "The watcher died" in watch.receipts
+        assert "The watcher died. Start it again: `systemctl" in watch.receipts
         assert len(watch.after(MINUTE)) == 1 and "died" not in watch.receipts
 
 
