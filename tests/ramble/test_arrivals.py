@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ramble.privacy import audio_copies
+from tests.ramble.clones import meet, two_machines
 
 WALK = ("Note to self, the heron was back on the river.", "Remind me to call the plumber.")
 
@@ -73,3 +74,14 @@ def test_a_transcript_does_not_bring_in_what_was_off_the_record_but_another_note
     owner.drop("Voice 003.md", b"Note to self, this one is for the book.")
     run(owner)
     assert "leaving" not in owner.journal() and "for the book" in owner.journal()
+
+
+def test_two_machines_that_filed_it_with_different_tags_keep_it_once(tmp_path, owner, sound, hears):
+    box, laptop = two_machines(tmp_path)
+    hears(*WALK)
+    for clone, title in ((box, ""), (laptop, "Hill walk")):
+        memo = sound(f"{title or 'Voice 003'}.m4a", title=title)
+        run(clone)
+        memo.unlink()
+    meet(box, laptop)
+    assert len(laptop.utterances()) == len(WALK) and len(laptop.live()) == 1
