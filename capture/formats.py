@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal
 
 from capture.content import SHORT_HASH
 from capture.recording import CaptureError
@@ -32,6 +33,7 @@ _NOT_TEXT = re.compile(rb"[\0-\x08\xff]")
 # These have no header. FFmpeg guesses at their length, and finds a few of their frames in all sorts of data.
 _BARE_FRAMES = {"aac", "ac3", "amr", "amrnb", "amrwb", "eac3", "mp3"}
 _FIRST_FRAME = re.compile(rb"ID3|\xff[\xe0-\xfd]|\x0bw|\#!AMR")
+_MOST_TAG_BYTES = 10**7
 _START_BYTES, _START_PACKETS = 16_000, 5000
 
 
@@ -81,6 +83,8 @@ def _probe(path: Path) -> Sound | Literal[False] | None:
             return False
         tags = [*(tag for track in tracks for tag in track.metadata.items()), *container.metadata.items()]
         length_s, stated = (container.duration or 0) / av.time_base, container.format.name not in _BARE_FRAMES
+        if tracks[0].bit_rate and _outgrew_its_header(path):
+            length_s = 8 * path.stat().st_size / tracks[0].bit_rate
         start = b""
         with suppress(av.FFmpegError):
             for packet in islice(container.demux(tracks), _START_PACKETS):
@@ -98,9 +102,16 @@ def _opened(path: Path) -> Iterator["InputContainer"]:
     import av
 
     options = {"protocol_whitelist": "none"}
-    with (
-        path.open("rb") as named,
-        open(named.fileno(), "rb", closefd=False) as file,
-        av.open(file, "r", container_options=options, metadata_errors="replace") as container,
-    ):
-        yield container
+    with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+        source: Any = file
+        if _outgrew_its_header(path):  # If FFmpeg could seek, it would search all the rest for tags.
+            source, options["ignore_length"] = SimpleNamespace(read=file.read), "1"
+        with av.open(source, "r", container_options=options, metadata_errors="replace") as container:
+            yield container
+
+
+def _outgrew_its_header(path: Path) -> bool:
+    """Whether it is a WAV whose stated length is stale, or has overflowed."""
+    with path.open("rb") as file:
+        head = file.read(12)
+    return head[8:] == b"WAVE" and path.stat().st_size > int.from_bytes(head[4:8], "little") + _MOST_TAG_BYTES

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 
-from capture import CaptureError, Recording, sound_hash, sound_of
+from capture import CaptureError, Fingerprint, Recording, extends, sound_hash, sound_of
 from ramble.memory import Memory
 from ramble.memory.index import Summary
 from ramble.memory.names import note_key
@@ -27,16 +27,23 @@ class Sounds:
         self._hash = cache(sound_hash)
 
     def original(self, recording: Recording, in_hand: Iterable[Recording]) -> str | None:
-        """The digest of a recording with the same sound."""
+        """The digest of a recording with the same sound, unless this is that file grown longer.
+
+        A WAV that grows under a stale header has no more sound than its header says, until it is decoded.
+        """
+        same = self._same(recording, in_hand)
+        return same.digest if same and recording.path and not extends(recording.path, same) else None
+
+    def _same(self, recording: Recording, in_hand: Iterable[Recording]) -> Fingerprint | None:
         path, start = recording.path, recording.sound_start
         if not (path and start):
             return None
         for other in in_hand:
             if other.path and other.sound_start == start and self._hash(other.path) == self._hash(path) != "":
-                return other.fingerprint.digest
+                return other.fingerprint
         for summary in self._memory.index.sounding(start):
             if self._memory.ledger(summary.path).fact("sound") == f"{start}:{self._hash(path)}":
-                return summary.fingerprint.digest
+                return summary.fingerprint
         signs = start, recording.recorded_at.timestamp(), note_key(recording.source)
         for summary in (one for sign in signs for one in self._without_a_key.get(sign, ())):
             if copy := audio_copies.untouched(summary.id):
@@ -45,7 +52,7 @@ class Sounds:
                 seconds = float(self._memory.ledger(summary.path).fact("seconds") or "inf")
                 same = abs(seconds - recording.length_s) < _SAME_LENGTH_S
             if same:
-                return summary.fingerprint.digest
+                return summary.fingerprint
         return None
 
     @cached_property

@@ -194,11 +194,13 @@ def test_a_recorders_own_format_is_named_with_the_way_to_convert_it(tmp_path, na
         in_folder(put(tmp_path / name, start + bytes(range(256)) * 8))
 
 
-def test_a_wav_of_73_hours_is_refused_unread(tmp_path, monkeypatch):
-    path = write_audio(tmp_path / "week.wav", SOUND, "pcm_u8", 8000)
-    content = path.read_bytes()
-    data, size = content.index(b"data") + 4, 73 * 3600 * 8000
-    os.truncate(put(path, content[:data] + size.to_bytes(4, "little") + content[data + 4 :]), data + 4 + size)
+@pytest.mark.parametrize("rate", [8000, 48_000], ids=["stated", "too long to state"])
+def test_a_wav_of_73_hours_is_refused_unread(tmp_path, monkeypatch, rate):
+    path = write_audio(tmp_path / "week.wav", SOUND, "pcm_u8", rate)
+    content = bytearray(path.read_bytes())
+    data, size = content.index(b"data") + 4, 73 * 3600 * rate
+    content[4:8], content[data : data + 4] = ((one % 2**32).to_bytes(4, "little") for one in (data + size - 4, size))
+    os.truncate(put(path, content), data + 4 + size)
     monkeypatch.setattr(hashlib, "file_digest", pytest.fail)
     with pytest.raises(CaptureError, match=f"limit of {MAX_HOURS} hours"):
         by_name(path)

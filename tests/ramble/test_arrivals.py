@@ -2,9 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from ramble.privacy import audio_copies
+from scripts.voice import write_audio
 from tests.ramble.clones import meet, two_machines
 
 WALK = ("Note to self, the heron was back on the river.", "Remind me to call the plumber.")
@@ -85,3 +87,12 @@ def test_two_machines_that_filed_it_with_different_tags_keep_it_once(tmp_path, o
         memo.unlink()
     meet(box, laptop)
     assert len(laptop.utterances()) == len(WALK) and len(laptop.live()) == 1
+
+
+def test_a_wav_that_grows_under_a_stale_header_is_continued(owner, hears, tmp_path):
+    hears(*WALK)
+    start = write_audio(tmp_path / "a.wav", np.full(16_000, 0.1), "pcm_s16le", 16_000).read_bytes()
+    for content in (start, start + b"\1\2" * 16_000):
+        owner.drop("a.wav", content)
+        assert run(owner).recordings == 1
+    assert len(list(owner.memory.ledgers())) == 1
