@@ -11,7 +11,7 @@ from ramble.memory import Change, Draft, Event, Items, Ledger, Line, Memory, Spa
 from ramble.memory.ledger import KEPT, MARKDOWN, OWNER, ROUTES, Action, LineRoute
 from route import Cover
 
-_WORDED = (*ROUTES, LineRoute.WAITING)
+WORDED = (*ROUTES, LineRoute.WAITING)  # The routes of the lines whose words can be corrected.
 
 
 def standing(lines: Iterable[Line]) -> list[Line]:
@@ -84,7 +84,7 @@ def as_waiting(line: Line) -> Line:
 def respell(memory: Memory, draft: Draft, respelt: Respelt) -> list[Line]:
     """Gives lines their corrected words, unless they have been forgotten or undone since the note was read."""
     ledger = draft.ledgers.get(respelt.ledger.path) or memory.index.ledger(respelt.ledger.path)
-    old = {line.id: line for line in ledger.lines.values() if line.route in _WORDED} if ledger else {}
+    old = {line.id: line for line in ledger.lines.values() if line.route in WORDED} if ledger else {}
     lines = [_corrected(old[line.id], line) for line in respelt.lines if line.id in old]
     if ledger and lines:
         facts = {"spelt": ",".join(f"{line.id}:{respelt.spelt[line.id]}" for line in lines)}

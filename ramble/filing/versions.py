@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from capture import Recording
 from ramble.filing.lines import line_ids
+from ramble.filing.supersede import WORDED
 from ramble.memory import Ledger, Line, LineRoute, names
 from ramble.memory.index import Summary
 from ramble.memory.spelling import corrects
@@ -60,7 +61,8 @@ def compare(
             had = {place: one for place, one in had.items() if left_at.get(one, since) >= since}
         current = {one.id for one in version.lines.values() if one.route != LineRoute.WITHDRAWN} - left_at.keys()
 
-        gone = [line for line in version.utterances if line.text and line.id in current and line.id not in at]
+        worded = (line for line in version.lines.values() if line.text and line.route in WORDED)
+        gone = [line for line in worded if line.id in current and line.id not in at]
         recent = note.recorded_at - version.recorded_at < _STILL_EDITING
         pairs = {}
         # Of two files, the newer corrects the older, and only if they have more in common than that sentence.

@@ -75,13 +75,15 @@ class Writer:
         warnings = work.transcript.warnings if work.transcript else ()
         if prepared.scratches:
             scratch_last_sentence(self._memory, draft, prepared.scratches)
-        corrected = [line for one in prepared.respelt for line in supersede.respell(self._memory, draft, one)]
         if ledger.waiting:  # The routed transcript replaces the waiting one.
             ledger, warnings = replace(ledger, revisions=()), ledger.revisions[0].warnings
         if not ledger.revisions:  # The facts of a first revision go in the front matter.
             ledger, facts = replace(ledger, facts={**ledger.facts, **facts}), {}
         action = work.action if prepared.routed else Action.HEARD
         ledger = draft.revise(ledger, action, prepared.lines, facts=facts, warnings=warnings, rest=rest)
+        # Corrections are made last, so `undo` takes them first. But they are stored first, so no crash skips them.
+        corrected = [line for one in prepared.respelt for line in supersede.respell(self._memory, draft, one)]
+        draft.ledgers[ledger.path] = draft.ledgers.pop(ledger.path)
         return Filed(ledger, corrected=(*corrected,))
 
     def _still_wanted(self, work: Work) -> bool:

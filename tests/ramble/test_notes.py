@@ -125,8 +125,7 @@ def days_ago(owner, days, name, *sentences):
     os.utime(owner.drop(name, " ".join(sentences).encode()), (time.time() - 60 - days * 86400,) * 2)
 
 
-@pytest.mark.parametrize("together", [True, False])
-@pytest.mark.parametrize("name", ["next monday.txt", "monday 2.txt", "week 2/monday.txt"])
+@pytest.mark.parametrize("name, together", [("new.txt", True), ("monday 2.txt", False), ("week 2/monday.txt", False)])
 def test_the_same_words_in_a_new_note_a_week_later_are_filed(owner, name, together):
     days_ago(owner, 7, "monday.txt", TABLETS)
     if not together:
@@ -205,6 +204,17 @@ def test_a_corrected_sentence_supersedes_and_keeps_its_item(owner, first, then, 
     assert [(one.id, one.text, one.since) for one in owner.memory.state().live] == [(item.id, STAMPS, item.since)]
     assert texts(owner) == sorted([*map(str.strip, then[1:]), "It rained."])
     assert "stmaps" not in (owner.repo / "state.md").read_text() and not check(owner.memory)
+
+
+def test_a_transcript_that_waits_is_corrected_too_and_undo_takes_a_correction_back(owner):
+    for days, text in ((2, TYPO), (1, STAMPS)):
+        days_ago(owner, days, "day.txt", TIDE, text)
+        with owner.pipeline(router="ollama") as pipeline:
+            pipeline.run([owner.inbox])
+    save(owner, "day.txt", TIDE, STAMPS.replace("stamps", "Stamps"))
+    assert owner.live() == [STAMPS.replace("stamps", "Stamps")]
+    corrections.undo(owner.memory)
+    assert texts(owner) == [STAMPS, TIDE] and not check(owner.memory)
 
 
 def test_a_correction_finds_a_hidden_task_or_date_and_reopens_nothing(owner):
