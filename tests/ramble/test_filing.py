@@ -23,6 +23,7 @@ def test_a_memo_goes_to_discard_journal_and_state(owner):
             "since": errand["recorded_at"],
             "due": None,
             "group": None,
+            "author": None,
             "pinned": False,
             "resting": False,
         }
