@@ -1,11 +1,12 @@
 """A Whisper model's dimensions, read from the headers in its CTranslate2 model.bin."""
 
-import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
+from models.checkpoint import Tensor, read_tensors
 from models.errors import ModelError
+
+HEAD = 64  # The width of an attention head, in every size of Whisper.
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Shape:
 
     @property
     def heads(self) -> int:
-        return self.width // 64  # In every size of Whisper.
+        return self.width // HEAD
 
     @property
     def parameters(self) -> int:
@@ -27,41 +28,20 @@ class Shape:
 
 
 def read_shape(folder: Path) -> Shape:
-    """Skips over the weights, so it takes milliseconds, and proves that the file is whole."""
+    """Also proves that the file is whole."""
     try:
-        with (folder / "model.bin").open("rb") as file:
-            tensors = _tensors(file)
-        width, mel_bins, _ = tensors["encoder/conv1/weight"]
+        tensors = read_tensors(folder / "model.bin")
+        width, mel_bins, _ = tensors["encoder/conv1/weight"].shape
         return Shape(
             width=width,
             encoder_layers=_layers(tensors, "encoder"),
             decoder_layers=_layers(tensors, "decoder"),
             mel_bins=mel_bins,
-            vocabulary=tensors["decoder/embeddings/weight"][0],
+            vocabulary=tensors["decoder/embeddings/weight"].shape[0],
         )
-    except (OSError, KeyError, ValueError, struct.error) as error:
+    except (OSError, KeyError, ValueError) as error:
         raise ModelError(f"{folder / 'model.bin'} is damaged or is not a Whisper model. Fetch it again.") from error
 
 
-def _layers(tensors: dict[str, tuple[int, ...]], side: str) -> int:
+def _layers(tensors: dict[str, Tensor], side: str) -> int:
     return sum(name.startswith(side) and name.endswith("/ffn/linear_0/weight") for name in tensors)
-
-
-def _tensors(file: BinaryIO) -> dict[str, tuple[int, ...]]:
-    def number(code: str) -> int:
-        return int(struct.unpack(code, file.read(struct.calcsize(code)))[0])
-
-    def text() -> str:
-        return file.read(number("H"))[:-1].decode()
-
-    _version, kind, _revision = number("I"), text(), number("I")
-    if kind != "WhisperSpec":
-        raise ValueError(kind)
-    tensors = {}
-    for _ in range(number("I")):
-        name = text()
-        tensors[name] = tuple(number("I") for _ in range(number("B")))
-        _type, size = number("B"), number("I")
-        file.seek(size, 1)
-    number("I")  # The count of aliases comes last, so reading it fails in a file that was cut short.
-    return tensors

@@ -31,6 +31,7 @@ SIZES |= {"large": SIZES["large-v3"], "turbo": SIZES["large-v3-turbo"]}
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _SHARD = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 _COMPANIONS = ("config.json", "preprocessor_config.json", "tokenizer.json")
+_GRAPHS = "onnx-1"  # A change to the graphs needs a new name.
 _CTRANSLATE2 = ("model.bin", "vocabulary.json", "vocabulary.txt")
 # Whisper has three vocabularies, known by their length; fine-tuned models often ship without theirs.
 _TOKENIZERS = {51864: SIZES["tiny.en"], 51865: SIZES["tiny"], 51866: SIZES["turbo"]}
@@ -60,6 +61,22 @@ def find_whisper(name: str) -> Whisper:
 def cached_whisper(name: str) -> Whisper | None:
     """The model, if it can be had without downloading or converting."""
     return find_whisper(name) if _locate(name)[1].exists() else None
+
+
+def graphs_of(model: Path) -> Path:
+    """The folder with a cached model's ONNX graphs, which are written when a CPU first needs them."""
+
+    def write(target: Path) -> None:
+        from models.whisper_graphs import write_graphs
+
+        write_graphs(model, target)
+
+    try:
+        if not (model / _GRAPHS).exists():
+            _make_once(model / _GRAPHS, write)
+    except OSError as error:
+        raise ModelError(f"Could not prepare the Whisper model in {model} for the CPU: {error}") from error
+    return model / _GRAPHS
 
 
 def foresee(name: str) -> tuple[str, Shape]:

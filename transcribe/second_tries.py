@@ -9,12 +9,12 @@ from typing import cast
 import numpy as np
 
 from transcribe import doubt
+from transcribe.features import Features
 from transcribe.feeder import Try, Window
 from transcribe.protocol import Heard, Span, between
 from transcribe.reading import Aligned, Reading
 from transcribe.transcript import Word
 from transcribe.voice_detection import FRAME_S, Speech
-from transcribe.whisper import Features
 
 _ROUNDS = 2  # Enough to take three languages or voices apart.
 _FILLERS = {"ah", "eh", "er", "ha", "hm", "hmm", "huh", "mm", "oh", "uh", "um"}

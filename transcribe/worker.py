@@ -10,15 +10,15 @@ from multiprocessing.connection import Connection
 import numpy as np
 
 from models import ModelError
+from transcribe.features import Features
 from transcribe.feeder import Feeder, Try, Window
 from transcribe.protocol import Batch, Failed, Heard, Job, Notice, Order, Ready, Report, Setup, Working
 from transcribe.reader import Reader, ReaderProcesses
 from transcribe.second_tries import advance
 from transcribe.stopwatch import Stopwatch
 from transcribe.voice_detection import FRAME, Speech
-from transcribe.whisper import Features, Whisper
+from transcribe.whisper import Whisper
 
-_CPU_BATCH = 4  # The decoder is bound by memory, so more gains nothing and keeps live speech waiting.
 _THREADS_READING = 2  # More readers than this each get a process.
 _MOST_READERS = 6
 _DETECTORS = 4  # Beyond this a long recording waits for its decoder.
@@ -86,7 +86,7 @@ def _layout(setup: Setup) -> tuple[int, int, int, int]:
     # Lanes scale better than threads in a lane, so take as many as leave no core idle.
     most = 1 if setup.live else min(4, setup.batch)
     lanes = max(range(1, most + 1), key=lambda lanes: (cores - cores % lanes, lanes))
-    return 2, lanes, min(8, cores // lanes), min(_CPU_BATCH, setup.batch // lanes)
+    return 2, lanes, min(8, cores // lanes), 1
 
 
 def _prove(whisper: Whisper, features: Features) -> None:

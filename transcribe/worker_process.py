@@ -9,7 +9,6 @@ import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Pipe
-from pathlib import Path
 
 from models import WhisperPlan, cuda_environment
 from transcribe.protocol import Failed, Order, Report, Setup
@@ -102,9 +101,6 @@ class WorkerProcess:
 
 def _environment(plan: WhisperPlan) -> dict[str, str]:
     tuning = {"GLIBC_TUNABLES": _KEEP_MEMORY} if plan.device == "cpu" else {}
-    # CTranslate2 leaves AVX-512 off because early CPUs slowed down under it. Those with VBMI do not, and gain a fifth.
-    if sys.platform == "linux" and b"avx512vbmi" in Path("/proc/cpuinfo").read_bytes():
-        tuning["CT2_FORCE_CPU_ISA"] = "AVX512"
     environment = {**tuning, **os.environ, "OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
     if plan.device == "cuda":
         environment |= cuda_environment()

@@ -14,6 +14,7 @@ from scripts.benchmark.memos import make_backlog
 from transcribe.decoder import AudioError, Decoder
 
 PEERS = ("batched", "sequential")
+SHORT = Path(__file__).parents[2] / "ramble/health/doctor.opus"
 BUSY = 0.1  # Of the cores. Load slows the peer, whose threads wait for each other, more than it slows ramble.
 
 
@@ -40,7 +41,7 @@ def compare(args: Namespace, scratch: Path) -> None:
         files, audio_s = list(lengths), sum(lengths.values())
         print(f"\n{folder.name}: {len(files)} files, {audio_s / 60:.1f} minutes", flush=True)
         for contender in contenders.values():  # Warms every cache.
-            contender([min(files, key=lengths.get)])
+            contender([SHORT])
         rounds = [[contender(files) for contender in contenders.values()] for _ in range(args.runs)]
         runs = dict(zip(contenders, zip(*rounds, strict=True), strict=True))
         medians = {name: sorted(each, key=lambda one: one.seconds)[len(each) // 2] for name, each in runs.items()}
