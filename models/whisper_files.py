@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 from models import hub
 from models.errors import ModelError
+from models.once import make_once
 from models.shape import Shape, read_shape
 
 # Known in advance, so that a plan can be made before anything is downloaded.
@@ -48,8 +49,7 @@ def find_whisper(name: str) -> Whisper:
     """A size, a folder or a Hugging Face repository, tried in that order."""
     label, path, make = _locate(name)
     try:
-        if not path.exists():
-            _make_once(path, make)
+        make_once(path, make)
     except OSError as error:
         raise ModelError(f"Could not prepare the Whisper model {label}: {error}") from error
     try:
@@ -72,8 +72,7 @@ def graphs_of(model: Path) -> Path:
         write_graphs(model, target)
 
     try:
-        if not (model / _GRAPHS).exists():
-            _make_once(model / _GRAPHS, write)
+        make_once(model / _GRAPHS, write)
     except OSError as error:
         raise ModelError(f"Could not prepare the Whisper model in {model} for the CPU: {error}") from error
     return model / _GRAPHS
@@ -116,27 +115,6 @@ def _stamp(folder: Path) -> str:
     files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.glob("*") if file.is_file()]
     used = sorted(file for file in files if file[0].endswith((".json", ".bin", ".safetensors")))
     return hashlib.sha256(repr((folder, used)).encode()).hexdigest()[:16]
-
-
-def _make_once(path: Path, make: Callable[[Path], None]) -> None:
-    """The folder appears whole or not at all, and a second process waits for the first."""
-    from filelock import FileLock
-
-    partial = path.with_name(f".{path.name}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        if path.exists():
-            return
-        shutil.rmtree(partial, ignore_errors=True)  # Left by a process that was killed.
-        partial.mkdir()
-        try:
-            make(partial)
-            for file in partial.iterdir():
-                with file.open("rb") as opened:
-                    os.fsync(opened.fileno())
-            partial.rename(path)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
 
 
 def _fetch(repo: str, target: Path) -> None:

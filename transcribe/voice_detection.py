@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import islice, pairwise
 
 import numpy as np
-from faster_whisper.vad import get_vad_model
 from numpy.lib.stride_tricks import sliding_window_view
 
+from models.detector import speech_detector
 from transcribe.decoder import RATE
 from transcribe.protocol import Span
 
@@ -124,7 +124,7 @@ def _detect(blocks: Iterable[np.ndarray], threads: int) -> Iterator[Speech]:
 
 def _detect_stretch(chunks: list[np.ndarray], place: int, lead_in: np.ndarray) -> list[Speech]:
     """The detector has a memory, which the frames before the stretch fill."""
-    session = get_vad_model().session
+    session = speech_detector()
     fresh = [np.zeros((1, 1, 128), np.float32)] * 2
     state, place, found = fresh, place - len(lead_in), []
     for frames in (lead_in, *chunks):

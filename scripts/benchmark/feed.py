@@ -36,6 +36,8 @@ def feed(args: Namespace, scratch: Path) -> None:
             os.sched_setaffinity(0, allowed[:count])
         log.unlink()
         outcome = run_ramble(args, [folder], scratch, program=PRETENDING)
+        if len(outcome.texts) < len(files):
+            sys.exit(f"Only {len(outcome.texts)} of the {len(files)} memos were filed. Are some of them copies?")
         busy = sum(end - start for *_, start, end in calls(log)) / outcome.seconds
         speeds = f"{audio_s / outcome.seconds:.0f}x, and {audio_s / outcome.cpu_s:.0f}x for each busy core"
         print(f"{cores()} cores: {outcome.seconds:.1f} s, {outcome.cpu_s:.1f} CPU s: {speeds}; card busy {busy:.0%}")
