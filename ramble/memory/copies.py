@@ -24,6 +24,8 @@ _RECENT = 100  # Commits of state.md.
 def conflict_copies(root: Path) -> list[str]:
     """The files in which a sync tool has put another device's version."""
     named = (path for path in root.glob("state?*.md") if CONFLICT_MARK.fullmatch(path.stem.removeprefix("state")))
+    if (root / "state 1.md").exists():  # Obsidian numbers the owner's own copies from 1, and iCloud its own from 2.
+        named = (path for path in named if not path.match("state ?.md"))
     texts = {path.name: read_up_to(EDITED_BYTES, path).decode(errors="replace") for path in named}
     return sorted(name for name, text in texts.items() if ANCHOR in text or STAMP.search(text) or COMMENT.search(text))
 

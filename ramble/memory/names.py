@@ -12,7 +12,7 @@ _COPY_MARK = re.compile(
 )
 # What a sync tool adds to the stem of the version that lost: Syncthing, Dropbox and Nextcloud in the owner's language
 # (conflicto, Konflikt), Google Drive's " (1)" and iCloud's " 2". A view that ramble set aside is no such copy.
-CONFLICT_MARK = re.compile(r"[\W_].*[ck]onfli(?!.*\.edited).*| ?\(\d+\)| \d+", re.IGNORECASE)
+CONFLICT_MARK = re.compile(r"[\W_].*[ck]onfli(?!.*\.edited).*| ?\(\d\)| [2-9]", re.IGNORECASE)
 _NEUTRAL = re.compile(rf"unnamed-({ID})")
 
 

@@ -156,11 +156,11 @@ def test_a_tick_on_an_offline_phone_and_the_boxs_new_tasks_both_hold(box, name, 
 
 
 def test_the_owners_own_copies_are_left_alone(box):
-    for name in ("state 1.md", "state copy.md", "statement.md"):
+    for name in ("state 1.md", "state 2.md", "state 2025.md", "state (2025).md", "state copy.md", "statement.md"):
         save(box, ticked(box.read("state.md"), VET), name)
     save(box, "Notes on the news.\n", "state of the conflict.md")
     box.memory.recover()
-    assert len(list(box.repo.glob("state*.md"))) == 5 and box.live() == [*TASKS]
+    assert len(list(box.repo.glob("state*.md"))) == 8 and box.live() == [*TASKS]
 
 
 @pytest.mark.parametrize("name", ["state.md", "state.sync-conflict-20260315-081500-ABCDEFG.md"])
