@@ -132,7 +132,8 @@ class Memory:
         with self.locked():
             self.finish()
             self._commit_rewrites([])
-            self.commit(self.render_views(), "Commit what an interrupted run had filed", Action.FILED)
+            scrubbed = [STATE] if self.forgetting() else []  # Its transcript has just been committed as a rewrite.
+            self.commit([*self.render_views(), *scrubbed], "Commit what an interrupted run had filed", Action.FILED)
             for leftover in self.root.glob(".ramble/tmp/*"):
                 with contextlib.suppress(OSError):
                     if leftover.stat().st_mtime < time.time() - 60:

@@ -180,4 +180,6 @@ def _traces(repo: str) -> list[tuple[str, str]]:
         with contextlib.suppress(zlib.error):
             content = zlib.decompressobj().decompress(content)
         contents.append(("remote/.git" if path.parts[0] == "remote" else place, content))
-    return sorted({(word, place) for place, content in contents for word in SECRETS if word.encode() in content})
+    found = {(word, place) for place, content in contents for word in SECRETS if word.encode() in content}
+    on_file = {(word, f"{repo}/.ramble") for word, place in found if place == f"{repo}/transcripts"}
+    return sorted(found - on_file)  # A cache or a temporary file may hold whatever the transcripts do.

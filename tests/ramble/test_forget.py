@@ -71,6 +71,17 @@ def test_a_secret_that_was_never_pushed_is_in_no_object_here_or_there(pair, tmp_
     box.assert_sound()
 
 
+def test_a_forget_that_is_killed_just_before_its_commit_leaves_nothing_in_gits_index(tmp_path, monkeypatch):
+    box, _ = two_machines(tmp_path)
+    box.file("noon", SECRET)
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(Git, "commit", killed_after([0], Git.commit, bool))
+        forget(box.memory, box.id_of("Zebedee"))
+    Flags({"repo": str(box.repo)}).settings()
+    assert not holds_secret(box)
+    box.assert_sound()
+
+
 def test_what_a_killed_git_or_sync_left_behind_goes_too(pair):
     box, _ = pair
     names = ("objects/ab/tmp_obj_x1", "objects/tmp_objdir-bulk-fsync-x2/ab/cd", "ramble-landing.tmp/old/state.md")
