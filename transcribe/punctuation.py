@@ -18,7 +18,11 @@ def _set(words: str) -> frozenset[str]:
 _NEVER_LAST = _set("mr mrs ms mx prof rev sgt capt lt mt vs e.g i.e cf approx hr sra mme mlle z.b bzw ca ggf nr")
 _SOMETIMES_LAST = _set("dr st jr sr etc inc ltd co corp dept ave rd apt ph.d usw jan feb aug sept oct nov dec")
 _INITIALS = re.compile(r"[^\W\d](?:\.[^\W\d])*|\d[\d.:]*[ap]\.m")
-_GERMAN_MONTHS = _set("januar februar märz april mai juni juli august september oktober november dezember")
+# German gives every noun a capital, so an ordinal is known by what it counts, or by the word before it.
+_COUNTED = re.compile(
+    r"januar|februar|märz|april|mai|juni|juli|august|september|oktober|november|dezember|mal|advent"
+    r"|\w*(?:(?:geburts|hochzeits|jahres|todes|spiel)tag|woche|monat|jahr(?:es|hunderts?)?|jubiläum|klasse|semester|stock|etage|platz|kapitel|auflage)"
+)
 _BEFORE_ORDINAL = re.compile(r"(?<!\bi )\b(?:am|im|zu[mr]|vom|beim|d(?:e[mnrs]|ie|as)|(?:[mds]?ein|ihr|unser)\w?\w?)$")
 _BEFORE_LETTER = _set(
     "vitamin hepatitis plan option type grade size gate terminal platform block building flat room row group class "
@@ -69,7 +73,7 @@ def _ends(word: str, following: str, before: list[str]) -> bool:
     if bare.endswith(("..", "…")) or stem in _SOMETIMES_LAST or _INITIALS.fullmatch(stem):
         return following[:1].isupper() and first in _SENTENCE_STARTERS and not re.fullmatch(r"\w\.", following)
     if stem.isdigit() and len(stem) <= 3:  # "7. 30", "den 3. maj" and "zum 80. Geburtstag".
-        counts = _BEFORE_ORDINAL.search(" ".join(before)) or following[:1].islower() or first in _GERMAN_MONTHS
+        counts = _BEFORE_ORDINAL.search(" ".join(before)) or following[:1].islower() or _COUNTED.fullmatch(first)
         return not first.isdigit() and (not counts or first in _SENTENCE_STARTERS)
     return stem not in _NEVER_LAST and not (stem == "no" and first.isdigit())
 

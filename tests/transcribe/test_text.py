@@ -22,6 +22,8 @@ from transcribe import Vocabulary, VocabularyError, sentences
         "Der Termin ist am 3. Mai.|Danke.",
         "今天下雨。|明天去吗\uff1f",
         "Wir fahren zum 80. Geburtstag.|Das ist ihre 100. Reise.",
+        "Omas 80. Geburtstag war schön.|Heute ist Papas 25. Hochzeitstag.|Sie wohnt 3. Stock links.",
+        "Ich bin jetzt 40.|Maria auch.",
         "Vi ses den 3. maj.|Tak.",
         "I am 40.|Nobody came.",
         "Run `git add . Then` once.|It is in `a. B`.|Fine.",
