@@ -1,9 +1,11 @@
 """A recorder's own transcript, saved beside the recording. Whichever of the two comes first is filed."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import timedelta
+from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from pathlib import PurePath
 
@@ -16,6 +18,7 @@ NOTE = "note"  # Who decides that a sentence was filed before.
 _PIECE_BYTES = 8  # Long enough that other talk shares few, and short enough that a misheard word spoils few.
 _SAME = 0.5
 _NAMESAKES = 20
+_SECRET = (LineRoute.FORGOTTEN, LineRoute.PRIVATE, LineRoute.HELD)
 
 
 def _stems(note: str) -> list[str]:
@@ -64,20 +67,50 @@ def is_transcript(text: str, recording: Ledger) -> bool:
 
 
 def without_repeats(memory: Memory, recording: Ledger, lines: Sequence[Line]) -> Sequence[Line]:
-    """If its transcript was filed first, the sentences that it had are discarded. Their words stand there alone."""
+    """If its transcript was filed first, the sentences that it had are discarded. Their words stand there alone.
+
+    If words of that are forgotten or off the record, they may be any of the other sentences, so those are held.
+    """
     stem = PurePath(recording.source).stem
-    for summary in memory.index.named_like(stem, "text", _NAMESAKES):
-        if stem not in _stems(summary.source):
+    named = (one for one in memory.index.named_like(stem, "text", _NAMESAKES) if stem in _stems(one.source))
+    for summary in dict.fromkeys([*named, *memory.index.versions(note_key(recording.source))[-_NAMESAKES:]]):
+        note = memory.ledger(summary.path)
+        has_secrets = any(line.route in _SECRET for line in note.lines.values())
+        if written := _letters(line.text for line in note.utterances):
+            if _share(written, _letters(line.text for line in lines)) < _SAME:
+                continue
+        elif not has_secrets or abs(note.recorded_at - recording.recorded_at) > timedelta(days=1):
             continue
-        written = _letters(line.text for line in memory.ledger(summary.path).utterances)
-        if written and _share(written, _letters(line.text for line in lines)) >= _SAME:
-            return [
-                replace(line, route=LineRoute.DISCARD, by=NOTE, text="", heard=None)
-                if line.route == LineRoute.WAITING and _share(_letters([line.text]), written) >= _SAME / 2
-                else line
-                for line in lines
-            ]
+        echoes = _echoes(lines, note.utterances)
+        return [_beside(line, echoes.get(line.id), has_secrets) for line in lines]
     return lines
+
+
+def _beside(line: Line, echoes: tuple[str, ...] | None, has_secrets: bool) -> Line:
+    if line.route == LineRoute.WAITING and echoes:
+        return replace(line, route=LineRoute.DISCARD, by=NOTE, text="", heard=None, echoes=echoes)
+    return replace(line, route=LineRoute.HELD, by=NOTE) if line.text and has_secrets else line
+
+
+def _echoes(heard: Sequence[Line], written: Sequence[Line]) -> dict[str, tuple[str, ...]]:
+    """By each line that is mostly in the written ones, those that have it. No written word is counted twice."""
+    sides = [[(line.id, _letters([line.text])) for line in side] for side in (heard, written)]
+    ours, theirs = ([line_id for line_id, letters in side for _ in letters] for side in sides)  # Whose each letter is.
+    spoken, typed = (_in_pieces(b"".join(letters for _, letters in side)) for side in sides)
+    pairs = {
+        start + step: its_start + step
+        for start, its_start, size in SequenceMatcher(None, spoken, typed).get_matching_blocks()[:-1]
+        for step in range(size + _PIECE_BYTES - 1)
+    }
+    shared: dict[str, Counter[str]] = defaultdict(Counter)
+    for place, its_place in pairs.items():
+        shared[ours[place]][theirs[its_place]] += 1
+    lengths = Counter(ours + theirs)
+    return {
+        line_id: tuple(one for one, size in some.items() if size >= min(lengths[line_id], lengths[one]) * _SAME / 2)
+        for line_id, some in shared.items()
+        if some.total() >= lengths[line_id] * _SAME
+    }
 
 
 def _letters(texts: Iterable[str]) -> bytes:
@@ -93,4 +126,8 @@ def _share(some: bytes, of: bytes) -> float:
 
 @lru_cache(maxsize=2)
 def _pieces(letters: bytes) -> set[bytes]:
-    return {letters[end - _PIECE_BYTES : end] for end in range(_PIECE_BYTES, len(letters) + 1)}
+    return set(_in_pieces(letters))
+
+
+def _in_pieces(letters: bytes) -> list[bytes]:
+    return [letters[end - _PIECE_BYTES : end] for end in range(_PIECE_BYTES, len(letters) + 1)]

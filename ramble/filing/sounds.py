@@ -45,7 +45,9 @@ class Sounds:
             if self._memory.ledger(summary.path).fact("sound") == f"{start}:{self._hash(path)}":
                 return summary.fingerprint
         signs = start, recording.recorded_at.timestamp(), note_key(recording.source)
-        for summary in (one for sign in signs for one in self._without_a_key.get(sign, ())):
+        by_sound, *by_guess = (self._without_a_key.get(sign, []) for sign in signs)
+        # Of many with one name or day, some will be as long by chance.
+        for summary in by_sound + [some[0] for some in by_guess if len(some) == 1]:
             if copy := audio_copies.untouched(summary.id):
                 same = self._hash(copy) == self._hash(path)
             else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ramble.errors import RambleError
-from ramble.memory import journal, lookup, names, own_files, passages, topics
+from ramble.memory import journal, lookup, names, own_files, passages, topics, views
 from ramble.memory.draft import Draft
 from ramble.memory.events import Change, Event
 from ramble.memory.items import Items
@@ -32,9 +32,13 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
             replaced = [
                 ledger.lines[one] for one, _ in sorted(secret.earlier) if ledger.lines[one].route == LineRoute.WITHDRAWN
             ]
-            titles = _forget_titles(memory, draft, [*lines, *replaced])
-            for version in _versions(memory, ledger):
-                going = (lines + replaced if version.path == ledger.path else []) + _cut_off(version, secret)
+            twins = _twins(memory, lines)
+            titles = _forget_titles(memory, draft, [*lines, *replaced, *(one for _, some in twins for one in some)])
+            versions = [
+                (one, (lines + replaced if one.path == ledger.path else []) + _cut_off(one, secret))
+                for one in _versions(memory, ledger)
+            ]
+            for version, going in versions + twins:
                 gone = {line.id: _forgotten(version.lines[line.id], draft.items) for line in going}
                 if gone:
                     memory.note_forgetting(version.path)
@@ -86,6 +90,18 @@ def _versions(memory: Memory, ledger: Ledger) -> list[Ledger]:
     return [memory.ledger(one.path) for one in found if one.status == "filed" and one.folder == folder]
 
 
+def _twins(memory: Memory, lines: Sequence[Line]) -> list[tuple[Ledger, list[Line]]]:
+    """The same speech in a recording, if these lines are of its recorder's own transcript; or the other way round."""
+    ids, echoed = {line.id for line in lines}, {one for line in lines for one in line.echoes}
+    found = [*map(memory.index.echoing, ids), *map(memory.index.with_line, echoed)]
+    ledgers = map(memory.ledger, sorted({summary.path for some in found for summary in some}))
+    return [
+        (ledger, [line for line in ledger.lines.values() if line.id in echoed or ids.intersection(line.echoes)])
+        for ledger in ledgers
+        if not ledger.waiting
+    ]
+
+
 def _cut_off(version: Ledger, secret: Secret) -> list[Line]:
     """The beginnings of these sentences, filed from a note that was saved while they were being written."""
     if version.kind != "text" or version.source == "typed":
@@ -104,7 +120,7 @@ def _places(memory: Memory, secret: Secret) -> list[str]:
     same_words = re.compile("|".join(map(as_written, secret.words)) or "(?!)")
     found = []
     for name in [
-        *sorted(passages.stamps(memory)),
+        *sorted({*passages.stamps(memory), *views.found_in(memory.files, views.PLACES)}),
         *own_files.strays(memory.root),
         *(summary.path for summary in memory.index.summaries),
     ]:

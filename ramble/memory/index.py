@@ -35,8 +35,8 @@ CREATE INDEX corrections ON transcripts (corrected) WHERE corrected;
 CREATE INDEX suggestions ON transcripts (suggested);
 CREATE INDEX holding ON transcripts (held) WHERE held;
 CREATE INDEX erasures ON transcripts (erased) WHERE erased != '';
--- What a transcript can be looked up by: "sha256 ...", "head ...", "sound ...", "line ...", "item ...". It is
--- "unrendered" from when it changes or goes until the views have been rendered again.
+-- What a transcript can be looked up by: "sha256 ...", "head ...", "sound ...", "line ...", "echo ...", "item ...".
+-- It is "unrendered" from when it changes or goes until the views have been rendered again.
 CREATE TABLE names (name TEXT, path TEXT, PRIMARY KEY (name, path)) WITHOUT ROWID;
 CREATE INDEX names_of ON names (path);
 CREATE TABLE revisions (path, id, n, at, action, machine, undone, kind, PRIMARY KEY (path, id)) WITHOUT ROWID;
@@ -201,6 +201,10 @@ class Index:
     def with_line(self, start: str) -> list[Summary]:
         """Those with an utterance whose id begins so."""
         return self._beginning(f"line {start}")
+
+    def echoing(self, line_id: str) -> list[Summary]:
+        """The recordings in which a sentence of a recorder's own transcript is spoken."""
+        return self._named(f"echo {line_id}")
 
     def having(self, status: str) -> list[Summary]:
         return self._where("status = ?", status)
@@ -386,6 +390,7 @@ def _names(ledger: Ledger) -> list[str]:
         f"head {ledger.fingerprints[-1].head}",
         *([f"sound {(ledger.fact('sound') or '').partition(':')[0]}"] if ledger.kind == "audio" else []),
         *(f"line {line_id}" for line_id in ledger.lines),
+        *(f"echo {one}" for line in ledger.lines.values() for one in line.echoes),
         *(f"item {item_id}" for item_id in ledger.events),
     ]
 

@@ -98,6 +98,7 @@ class Line:
     doubtful: bool = False
     events: tuple[Event, ...] = ()  # What it does to items. They stand for as long as this line does.
     suggests: Suggested | None = None  # It has been answered once the line is the owner's.
+    echoes: tuple[str, ...] = ()  # The lines that have its words, in a recorder's own transcript that was filed first.
 
     @property
     def opens(self) -> list[str]:

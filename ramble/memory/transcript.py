@@ -83,6 +83,7 @@ def _write_line(line: Line, n: int) -> str:
     )
     fields = {key: getattr(line, key) for key in ("by", "confidence", "doubtful")}
     fields["suggests"] = line.suggests and ":".join(filter(None, line.suggests))
+    fields["echoes"] = ",".join(line.echoes) or None
     heard = f"\n  - heard | {escape(line.heard)}" if line.heard else ""
     events = "".join(f"\n  {_write_event(event, n, line.id)}" for event in line.events)
     return f"- `{line.id}` {span} {line.route}{write_fields(fields)}{_words(line.text)}{heard}{events}"
@@ -245,6 +246,7 @@ def _read_line(row: re.Match[str], fields: Mapping[str, str], words: str) -> Lin
         confidence=float(fields["confidence"]) if "confidence" in fields else None,
         doubtful="doubtful" in fields,
         suggests=Suggested(*fields["suggests"].split(":")[:2]) if "suggests" in fields else None,
+        echoes=(*re.findall(ID, fields.get("echoes", "")),),
     )
 
 

@@ -5,7 +5,11 @@ import re
 import numpy as np
 import pytest
 
-from ramble.privacy import audio_copies
+from ramble.config import load
+from ramble.memory import lookup
+from ramble.memory.check import check
+from ramble.memory.forget import forget
+from ramble.privacy import audio_copies, forgetting
 from scripts.voice import write_audio
 from tests.ramble.clones import meet, two_machines
 
@@ -96,3 +100,51 @@ def test_a_wav_that_grows_under_a_stale_header_is_continued(owner, hears, tmp_pa
         owner.drop("a.wav", content)
         assert run(owner).recordings == 1
     assert len(list(owner.memory.ledgers())) == 1
+
+
+def note_then_audio(owner, sound, hears, *heard, meanwhile=lambda: None):
+    owner.drop("Voice 003.txt", " ".join(WALK).encode())
+    run(owner)
+    meanwhile()
+    hears(*heard)
+    sound("Voice 003.m4a")
+    run(owner)
+    return lookup.recording(owner.memory, "Voice 003.m4a")
+
+
+def test_what_the_recorders_transcript_lacks_is_filed_however_it_begins(owner, sound, hears):
+    note_then_audio(owner, sound, hears, *WALK, "Remind me to buy milk.")
+    assert owner.live() == [WALK[1], "Remind me to buy milk."]
+
+
+@pytest.mark.parametrize("name", ["Voice 003.txt", "Voice 003.m4a"])
+def test_forgetting_reaches_both_a_recorders_transcript_and_its_audio(owner, sound, hears, name):
+    audio = note_then_audio(owner, sound, hears, *WALK)
+    forget(owner.memory, lookup.recording(owner.memory, name).utterances[0].id)
+    forgetting.finish(load(repo=owner.repo), owner.memory, print)
+    assert audio_copies.find(audio.id) and not audio_copies.untouched(audio.id)
+    assert [line.route for line in owner.memory.ledger(audio.path).lines.values()] == ["forgotten", "discard"]
+    assert "heron" not in owner.git("log", "--all", "-p") and owner.live() == [WALK[1]] and not check(owner.memory)
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_audio_that_comes_after_a_forget_does_not_bring_the_words_back(owner, sound, hears, whole):
+    def forget_it():
+        note = lookup.recording(owner.memory, "Voice 003.txt")
+        forget(owner.memory, note.id if whole else note.utterances[0].id)
+
+    audio = note_then_audio(owner, sound, hears, *WALK, meanwhile=forget_it)
+    assert len(audio.held) == 1 + whole and b"heron" not in b"".join(owner.files().values())
+
+
+def test_a_name_and_a_length_that_several_old_recordings_share_prove_nothing(owner, sound, hears):
+    hears(*WALK)
+    for seed in (1, 2):
+        sound("memo.m4a", seed=seed, age_s=9000 * seed)
+        run(owner)
+    for ledger in list(owner.memory.ledgers()):
+        path = owner.repo / ledger.path
+        path.write_text(re.sub(r"sound: .*\n", "", path.read_text()))
+        audio_copies.delete(ledger.id)
+    sound("memo.m4a", seed=3)
+    assert run(owner).recordings == 1
