@@ -45,6 +45,10 @@ class Embedder:
     def read(self, text: str) -> Tokens:
         return self._remembered(text)
 
+    def knows(self, word: str) -> bool:
+        """Whether it is among the 20,000 English words and names that the model reads whole."""
+        return self.tokenizer.token_to_id(word) is not None
+
     def _read(self, text: str) -> Tokens:
         # One text at a time: int8 scales are chosen for each batch, so company would change the answer.
         ids = np.array([self.tokenizer.encode(text).ids], np.int64)

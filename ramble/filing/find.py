@@ -17,6 +17,7 @@ from ramble.memory import Memory
 from ramble.memory.index import Summary
 from ramble.memory.names import shown
 from ramble.memory.own_files import is_own_file
+from ramble.memory.spelling import SAME_SAYING
 from ramble.privacy import audio_copies
 
 _CACHE = "inbox-2"
@@ -89,7 +90,7 @@ class Finder:
                 self._note(found, KNOWN, original)
                 look.known += 1
                 filed = self._memory.index.find(original) if recording.text else None
-                if filed and recording.recorded_at.timestamp() > filed.recorded + versions.SAME_SAYING.total_seconds():
+                if filed and recording.recorded_at.timestamp() > filed.recorded + SAME_SAYING.total_seconds():
                     look.copies.append(shown(found.path, filed.source))
             elif any(other.text is None and extends(found.path, other.fingerprint) for other in others):
                 look.deferred = True

@@ -15,6 +15,7 @@ from ramble.memory import Action, Ledger, Line, Memory, Revision
 from ramble.memory.index import Summary
 from ramble.memory.ledger import MARKDOWN, OWNER, LineRoute
 from ramble.memory.names import is_neutral, neutral, note_key
+from ramble.memory.spelling import SAME_SAYING
 from route import Cover, OffRecord
 from transcribe import Utterance, Vocabulary
 
@@ -56,7 +57,7 @@ class Notes:
         """The last notes in its folder. A date in the name makes a note of its own."""
         if kin or recording.time_from == "name":
             return []
-        recent = self._memory.index.last_before(recording.recorded_at + versions.SAME_SAYING, "", _RECENT)
+        recent = self._memory.index.last_before(recording.recorded_at + SAME_SAYING, "", _RECENT)
         paths = [one.path for one in recent if one.note and one.folder == recording.folder]
         paths += [path for path, one in ahead.items() if one.facts.get("folder") == recording.folder][-_RECENT:]
         return list(self._ledgers(paths, ahead).values())
@@ -92,6 +93,12 @@ class Notes:
         own = {place for line_id, place in versions.places(ledger, said).items() if line_id in ledger.lines}
         public = [place for place, cover in enumerate(covers) if cover is Cover.OPEN and place not in own]
         found = versions.compare(recording, said, public, earlier, self._others(recording, kin, ahead))
+
+        for place, (version, line_id) in list(found.known.items()):
+            was, same_file = version.lines[line_id], version.source in (recording.source, neutral(recording.source))
+            ticked = (was.by, was.route) == (MARKDOWN, LineRoute.JOURNAL) and place not in found.corrected
+            if ticked and same_file and routes.get(ids[place]) == LineRoute.STATE:
+                del found.known[place]  # It has been unticked, and so is a task of today's.
 
         notes = {one: self._versions(one, ahead) for one in self._with_erasures}
         returned, altered = erased.find(notes, {note, *map(_note, kin)}, said, found.known)

@@ -13,11 +13,9 @@ from ramble.filing.lines import line_ids
 from ramble.filing.supersede import WORDED
 from ramble.memory import Ledger, Line, LineRoute, names
 from ramble.memory.index import Summary
-from ramble.memory.spelling import corrects
+from ramble.memory.spelling import LONG, SAME_SAYING, corrects
 from transcribe import Utterance
 
-SAME_SAYING = timedelta(hours=1)  # Words that come again later than this have been said again,
-LONG = 200  # unless they have more characters than anyone repeats exactly.
 _STILL_EDITING = timedelta(hours=12)
 _NEARBY = 25  # A sentence that has gone is compared with so many new ones on each side of its place.
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import PurePath
 
 from ramble.memory import journal, listing, names, transcript, views
 from ramble.memory.events import Change, Event
@@ -30,6 +31,7 @@ class Secret:
     sources: frozenset[str] = frozenset()  # File names made of the words.
     groups: frozenset[str] = frozenset()  # The lists that they named, by `group_key`.
     titles: frozenset[str] = frozenset()  # The transcripts whose title goes with the words.
+    notes: frozenset[tuple[str, str]] = frozenset()  # A note's id, and words that a later version's name may have.
 
     @classmethod
     def of(cls, ledger: Ledger, ids: Collection[str]) -> "Secret":
@@ -64,6 +66,7 @@ class Secret:
                 if line.id in ids and event.names_group
             ),
             frozenset([ledger.path] if targets and title != BLANKED and (named or nothing_left) else []),
+            frozenset((ledger.id, one) for one in words if "folder" in ledger.facts),
         )
 
     def __or__(self, other: "Secret") -> "Secret":
@@ -72,7 +75,8 @@ class Secret:
     @property
     def signs(self) -> set[str]:
         """A file that needs scrubbing holds one of these."""
-        return {*self.ids, *self.leaning, *(one for one, _ in self.earlier), *(one.split()[0] for one in self.sources)}
+        first_words = (PurePath(one).stem.split()[0] for one in self.sources)
+        return {*self.ids, *self.leaning, *(one for one, _ in self.earlier | self.notes), *first_words}
 
     def keeps(self, owner_id: str, text: str) -> str:
         """What may stay of the words under an id."""
@@ -146,6 +150,12 @@ class Secret:
                 lines[heading.start] = re.sub(as_written(heading.text), BLANKED, lines[heading.start])
         return file.bom + "".join(lines)
 
+    def _gives_away(self, source: str, transcript_text: str) -> bool:
+        """Whether it is one of these names, a copy's, or that of a later version which was renamed after the words."""
+        if names.note_key(source) in map(names.note_key, self.sources):
+            return True
+        return names.gives_away(source, [words for note, words in self.notes if note in transcript_text])
+
     def _transcript(self, name: str, text: str) -> str:
         rows, owner_id, utterance = [], "", ""
         for row in transcript.whole_rows(text):
@@ -160,7 +170,7 @@ class Secret:
                 words = unescape(match["words"] or "")
                 if words and (kept := self.keeps(owner_id, words)) != words:
                     row = indent + line[: match.start("words")] + escape(kept) + ending
-            elif line.startswith("source:") and (source := transcript.read_fact(line)[1]) in self.sources:
+            elif line.startswith("source:") and self._gives_away(source := transcript.read_fact(line)[1], text):
                 row = f"source: {json.dumps(names.neutral(source), ensure_ascii=False)}{ending}"
             elif line.startswith("title:") and name in self.titles:
                 row = f'title: "{BLANKED}"{ending}'

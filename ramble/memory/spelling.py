@@ -1,12 +1,15 @@
-"""Whether a sentence is another one corrected, or says something else."""
+"""Whether a sentence is another one corrected or copied, or says something else."""
 
 import re
 import unicodedata
+from datetime import timedelta
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from ramble.memory.state import lead_of
 
+SAME_SAYING = timedelta(hours=1)  # Words that come again later than this have been said again,
+LONG = 200  # unless they have more characters than anyone repeats exactly.
 _SHORTEST = 8  # Letters. In less than this, one letter may be all that is said.
 _LONGEST = 300  # Words. Comparing takes time that grows with their square.
 _SMALL_WORD = 3
@@ -39,6 +42,8 @@ def _is_slip(was: str, now: str, signs: int) -> bool:
         return False
     if not (was and now):
         return (signs == 2 and not was) or (signs > 0 and len(was + now) <= _SMALL_WORD)
+    if signs < 2 and _are_two_words(was, now):
+        return False
     if signs and SequenceMatcher(None, was, now).ratio() >= _ALIKE:
         return True
     # One letter more, less or different, or two that have changed places.
@@ -47,6 +52,16 @@ def _is_slip(was: str, now: str, signs: int) -> bool:
     )
     was, now = was[same:], now[same:]
     return was[1:] in (now, now[1:]) or now[1:] == was or was[1::-1] + was[2:] == now
+
+
+def _are_two_words(was: str, now: str) -> bool:
+    """With one letter changed, as "Tom" is to "Tim". Where a letter is a word or a syllable, that is always so."""
+    changed = [old for old, new in zip(was, now, strict=False) if old != new]
+    if len(was) != len(now) or len(changed) != 1:
+        return False
+    from models.embedder import shared_embedder
+
+    return unicodedata.east_asian_width(changed[0]) == "W" or all(map(shared_embedder().knows, (was, now)))
 
 
 @lru_cache(maxsize=1024)

@@ -12,9 +12,11 @@ from ramble.filing import prose, report
 from ramble.memory import corrections
 from ramble.memory.check import check
 from ramble.memory.forget import forget
+from ramble.memory.purge import purge
 from ramble.memory.spelling import corrects
 from ramble.privacy import held
 from route import Phrases
+from tests.ramble.clones import meet, two_machines
 
 TIDE, STAMPS = "The tide was out.", "Remind me to buy stamps."
 TABLETS = "Took my tablets."
@@ -89,6 +91,12 @@ def test_an_open_box_is_a_task_whatever_its_words(owner):
     save(owner, "day.md", "1. [x] I need to renew the permit\n2. [ ] The tide was out\n3. [ ] Ink on Friday")
     tide, ink = owner.memory.state().live
     assert (tide.text, ink.text, ink.due.weekday()) == ("The tide was out", "Ink on Friday", 4)
+
+
+def test_a_task_that_was_filed_ticked_opens_once_it_is_unticked(owner):
+    for note in ("- [x] Milk\n- [ ] Ink", "- [ ] Milk\n- [ ] Ink", "- [ ] Milk\n- [ ] Ink\n\nIt rained."):
+        save(owner, "shopping.md", note)
+    assert sorted(owner.live()) == ["Ink", "Milk"] and texts(owner).count("Milk") == 2
 
 
 def test_a_note_that_grows_or_is_edited_files_each_sentence_once(owner):
@@ -242,6 +250,10 @@ def test_versions_that_arrive_together_or_as_an_icloud_copy_file_each_sentence_o
         ("Ring Siobhan to day.", "Ring Siobhán today.", 0),
         ("We went their.", "We went there.", 1),
         ("I need call Ana.", "I need to call Ana.", 1),
+        ("Call the dentust.", "Call the dentist.", 0),
+        ("Remind me to call Tom.", "Remind me to call Tim.", 2),
+        ("Buy beer.", "Buy beef.", 2),
+        ("买牛奶", "买牛肉", 2),
         ("Took 2 tablets.", "Took 3 tablets.", 2),
         ("Buy milk.", "Buy milk and eggs.", 2),
         ("Buy milk and eggs.", "Buy milk.", None),
@@ -251,6 +263,13 @@ def test_versions_that_arrive_together_or_as_an_icloud_copy_file_each_sentence_o
 )
 def test_what_counts_as_a_correction(old, new, signs_needed):
     assert next((signs for signs in range(3) if corrects(old, new, signs)), None) == signs_needed
+
+
+def test_a_note_that_is_used_again_for_a_like_task_keeps_both(owner):
+    tasks = ["Remind me to call Tom.", "Remind me to call Tim."]
+    for task in tasks:
+        save(owner, "dictation.txt", task)
+    assert owner.live() == tasks
 
 
 def test_namesakes_in_two_folders_are_two_notes(owner):
@@ -354,6 +373,25 @@ def test_a_forgotten_sentence_stays_so_through_corrections(owner):
         assert texts(owner) == [STAMPS, TIDE] and b"Zebedee" not in on_file(owner) and not held_texts(owner)
     save(owner, "day.txt", TIDE, SECRET.replace("horse", "pony"), STAMPS)
     assert b"Zebedee" not in on_file(owner) and not check(owner.memory)
+
+
+@pytest.mark.parametrize("name", ["Zebedee owes me (conflicted copy).txt", "Zebedee owes me for the horse.txt"])
+def test_no_version_of_a_note_stays_named_after_a_forgotten_sentence(owner, name):
+    save(owner, "Zebedee owes me.txt", SECRET, TIDE)
+    save(owner, name, SECRET, TIDE, "It rained.")
+    forget_secret(owner)
+    purge(owner.memory)
+    assert "Zebedee" not in owner.git("log", "--all", "-p") and not check(owner.memory)
+
+
+def test_two_machines_that_filed_the_same_words_a_week_apart_keep_both(tmp_path):
+    clones = two_machines(tmp_path)
+    for clone, days in zip(clones, (7, 0), strict=True):
+        days_ago(clone, days, f"note {days}.txt", f"Note to self, {TABLETS}")
+        run(clone)
+        (clone.inbox / f"note {days}.txt").unlink()
+    meet(*clones)
+    assert len(clones[0].utterances()) == 2
 
 
 def test_held_words_that_were_deleted_do_not_return(owner):

@@ -14,6 +14,7 @@ from ramble.memory.merge.items import carried_over
 from ramble.memory.merge.tree import Tree
 from ramble.memory.merge.verdict import SECRET, Verdict, Version, exposed, judge
 from ramble.memory.scrub import Secret
+from ramble.memory.spelling import LONG, SAME_SAYING
 from ramble.memory.state import STATE
 
 
@@ -28,7 +29,8 @@ def pairs(ours: Sequence[Ledger], theirs: Sequence[Ledger]) -> Iterator[tuple[Le
     """The transcripts that are of one recording."""
     unmatched = {sign: ledger for ledger in theirs for sign in _signs(ledger)}
     for ledger in ours:
-        if twin := next((unmatched[sign] for sign in _signs(ledger) if sign in unmatched), None):
+        alike = (unmatched[sign] for sign in _signs(ledger) if sign in unmatched)
+        if twin := next((one for one in alike if not _said_again(ledger, one)), None):
             yield ledger, twin
             for sign in _signs(twin):
                 unmatched.pop(sign, None)
@@ -42,6 +44,13 @@ def _signs(ledger: Ledger) -> Iterator[tuple[str, ...]]:
         yield names.note_key(ledger.source), ledger.fingerprint.head
     elif ledger.kind == "text" and ledger.source != "typed" and ledger.time_from != "name":
         yield "text", ledger.fingerprint.stem
+
+
+def _said_again(one: Ledger, other: Ledger) -> bool:
+    """Whether two notes have the same few words because they were dictated twice."""
+    if one.kind != "text" or one.id == other.id or names.note_key(one.source) == names.note_key(other.source):
+        return False
+    return one.fingerprint.size <= LONG and abs(one.recorded_at - other.recorded_at) > SAME_SAYING
 
 
 def _trial(ledger: Ledger, lines: Sequence[Line]) -> Revision:
