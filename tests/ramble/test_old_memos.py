@@ -42,6 +42,15 @@ def test_a_task_from_long_before_the_newest_recording_opens_no_item(owner):
     assert "permit" in owner.journal() and "bees" in owner.journal()
 
 
+def test_a_date_in_the_future_makes_no_other_memo_old(owner):
+    owner.say("Note to self, the clock is wrong.", days_ago(-400))
+    os.utime(owner.drop("2099-01-01.txt", b"Note to self, so is this one."), (4e9, 4e9))
+    owner.drop(f"{days_ago(2)[:10]}.txt", b"Remind me to buy stamps.")
+    run(owner)
+    owner.say("Remind me to order ink.")
+    assert owner.live() == ["Remind me to buy stamps.", "Remind me to order ink."]
+
+
 def test_going_over_a_recording_that_has_grown_old_changes_nothing(owner):
     kept = owner.say("Remind me to buy stamps.", days_ago(200))
     owner.say("Note to self, it rained.")
