@@ -9,17 +9,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from models.embedder import shared_embedder
+from models.embedder import Floats, shared_embedder
 from route.features import softmax
 from route.words import words
 
 WEIGHTS = Path(__file__).with_name("meaning.npz")
 BUCKETS = 1 << 15
 LABELS = {"record": ("ordinary", "off", "off_before", "on"), "scratch": ("replaces", "amends")}
-
-Floats = NDArray[np.float32]
 
 
 def chances(question: str, text: str) -> dict[str, float]:
