@@ -26,7 +26,7 @@ _COUNTED = re.compile(
 _BEFORE_ORDINAL = re.compile(r"(?<!\bi )\b(?:am|im|zu[mr]|vom|beim|d(?:e[mnrs]|ie|as)|(?:[mds]?ein|ihr|unser)\w?\w?)$")
 _BEFORE_LETTER = _set(
     "vitamin hepatitis plan option type grade size gate terminal platform block building flat room row group class "
-    "section appendix"
+    "section appendix a an"
 )
 _CODE = re.compile(r"(?<!`)(`{1,3})(?!`).{1,500}?(?<!`)\1(?!`)")
 # After "a.m." or "Dr." a capital may be a name's, but not on one of these.

@@ -23,6 +23,7 @@ from transcribe import Vocabulary, VocabularyError, sentences
         "今天下雨。|明天去吗\uff1f",
         "Wir fahren zum 80. Geburtstag.|Das ist ihre 100. Reise.",
         "Omas 80. Geburtstag war schön.|Heute ist Papas 25. Hochzeitstag.|Sie wohnt 3. Stock links.",
+        "I got an A.|Maria got a B.|Tom has an E. coli infection.",
         "Ich bin jetzt 40.|Maria auch.",
         "Vi ses den 3. maj.|Tak.",
         "I am 40.|Nobody came.",
