@@ -28,6 +28,16 @@ def someone_is_speaking(bookings: tuple[Booking, ...]) -> bool:
     return any(0 <= time.time() - each.active_at < SPEAKING_S for each in live)
 
 
+def pause_for_speech(bookings: Bookings) -> bool:
+    """Leaves the CPU to someone's push-to-talk take. True if the speaker outlasted the pause."""
+    end = time.monotonic() + CPU_PAUSE_S
+    while someone_is_speaking(bookings.current()):
+        if time.monotonic() > end:
+            return True
+        time.sleep(0.2)
+    return False
+
+
 def correction(bookings: Bookings, model: str, card: str, compute_type: str) -> float:
     """The highest recent ratio of peak to estimate."""
     return float(max(LEAST_CORRECTION, *(bookings.recall("peaks", model, card, compute_type) or [1])))

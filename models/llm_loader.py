@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
@@ -14,11 +14,14 @@ from models.bookings import Bookings
 from models.cards import read_cards
 from models.errors import LlmUnavailable
 from models.estimate import LLM_GRAPH_MIB
-from models.ollama import Ollama
+from models.ollama import Installed, Ollama
 from models.plan import Refuse, Unload
 from models.plan_llm import LlmNeed, LlmPlan, borrow, plan_llm, spill
 from models.policy import Policy
 from models.snapshot import MIB, Booking, Resident, Snapshot
+
+if TYPE_CHECKING:
+    from ollama import GenerateResponse
 
 LOAD_S = 30.0  # A cold load gets this long, and the time to read its weights from a slow disk.
 DISK_MIB_PER_S = 50
@@ -45,8 +48,8 @@ class LlmLoader:
         left_s = {name: lease["until"] + CLOCK_SLACK_S - now for name, lease in leases.items()}
         return tuple(replace(each, ours=max(each.expires_in_s, 0) < left_s.get(each.name, 0)) for each in residents)
 
-    def need(self) -> LlmNeed:
-        model = self.server.installed(self._policy.llm)
+    def need(self, model: Installed | None = None) -> LlmNeed:
+        model = model or self.server.installed(self._policy.llm)
         if not model.chats:
             raise LlmUnavailable(f"{model.name} cannot generate text. Set RAMBLE_LLM to a chat model.")
         context = min(self._policy.llm_context, model.longest_context or self._policy.llm_context)
@@ -63,34 +66,38 @@ class LlmLoader:
             stuck=frozenset([model.name] if recall("spills with room to spare", address, model.name) else []),
         )
 
-    def ready(self) -> LlmPlan:
-        """Plans and loads in one step. It runs before every prompt, since models come and go between two."""
+    def ready(self) -> tuple[LlmPlan, Installed]:
+        """Plans and loads in one step. It runs for each recording, since models come and go between two."""
         try:
-            need = self.need()
+            model = self.server.installed(self._policy.llm)
         except LlmUnavailable as error:
             if not error.absent or not self._policy.use_resident_llm:
                 raise
             plan = borrow(Snapshot(residents=self.residents()), self._policy, f"Ollama lacks {self._policy.llm}")
             if plan is None:
                 raise
+            model = self.server.installed(plan.model)
         else:
-            plan = self._place(need)
+            plan = self._place(model)
+            model = model if plan.model == model.name else self.server.installed(plan.model)
         self._say(plan.reason if plan.fallback else None)
-        return plan
+        return plan, model
 
-    def generate(self, plan: LlmPlan, request: dict[str, Any], working_s: float) -> dict[str, Any]:
+    def generate(
+        self, plan: LlmPlan, model: Installed, request: dict[str, Any], working_s: float
+    ) -> "GenerateResponse":
+        """Only a load says how long the model is to stay. So a stay that its owner sets, even meanwhile, stands."""
         options = {"num_ctx": plan.context, **({"num_gpu": 0} if plan.on_cpu else {}), **request.get("options", {})}
-        body = {**request, "model": plan.model, "options": options, "stream": False}
-        weights_mib = self.server.installed(plan.model).weights_mib
-        deadline_s = LOAD_S + weights_mib / DISK_MIB_PER_S + working_s
+        body = {**request, "model": plan.model, "options": options}
+        deadline_s = LOAD_S + model.weights_mib / DISK_MIB_PER_S + working_s
         if plan.resident and not plan.resident.ours:
-            # Left out, keep_alive stays what its owner chose, unless the call reloads the model.
-            keep = {"keep_alive": -1} if plan.resident.pinned else {}
-            return self.server.call("/api/generate", body | keep, deadline_s)
+            return self.server.generate(body | ({"keep_alive": -1} if plan.resident.pinned else {}), deadline_s)
         name = plan.resident.name if plan.resident else plan.model
         self._lease(name, deadline_s + self._keep_alive_s)  # So that the model is known as ours if we are killed.
         try:
-            return self.server.call("/api/generate", body | {"keep_alive": self._keep_alive_s}, deadline_s)
+            return self.server.generate(
+                body | ({} if plan.resident else {"keep_alive": self._keep_alive_s}), deadline_s
+            )
         finally:
             self._lease(name, self._keep_alive_s)
 
@@ -114,7 +121,8 @@ class LlmLoader:
                 if resident.ours and resident.name in done:
                     self.unload(resident)
 
-    def _place(self, need: LlmNeed) -> LlmPlan:
+    def _place(self, model: Installed) -> LlmPlan:
+        need = self.need(model)
         while True:
             residents, is_local = self.residents(), self.server.is_local
             with self._bookings.locked():
@@ -132,13 +140,13 @@ class LlmLoader:
             need = replace(need, stuck=need.stuck | {step.model})
             self.unload(next(each for each in residents if each.name == step.model))
         try:
-            return self._load(step, need, snapshot)
+            return self._load(step, model, need, snapshot)
         finally:
             slot.close()
 
-    def _load(self, plan: LlmPlan, need: LlmNeed, before: Snapshot) -> LlmPlan:
+    def _load(self, plan: LlmPlan, model: Installed, need: LlmNeed, before: Snapshot) -> LlmPlan:
         """Then looks at what Ollama really did, and notes it for the next plan."""
-        self.generate(plan, {}, working_s=0)
+        self.generate(plan, model, {}, working_s=0)
         after, address = self.residents(), self.server.address
         if (loaded := need.among(after)) is None:
             return plan

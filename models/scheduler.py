@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from models.bookings import Bookings, Slot
-from models.claim import CPU_PAUSE_S, Claim, correction, someone_is_speaking
+from models.claim import CPU_PAUSE_S, Claim, correction, pause_for_speech
 from models.cuda import explain_failure
 from models.errors import LlmUnavailable, ModelError
 from models.estimate import COMPUTE_TYPES
@@ -59,7 +59,7 @@ class Scheduler:
         try:
             self._say("whisper", plan.reason if plan.fallback else None)
             whisper = whisper or self._default(plan)
-            paused = plan.card is None and not live and self._pause_for_speech()
+            paused = plan.card is None and not live and pause_for_speech(self._bookings)
         except BaseException:
             slot.close()
             raise
@@ -73,7 +73,20 @@ class Scheduler:
         self._say("whisper", f"{self._cuda_failure}, so Whisper runs on the CPU.")
 
     def llm(self) -> Llm:
-        return Llm(self._loader)
+        """Plans and loads. Call it once for a recording, or a question of the owner's."""
+        llm = Llm(self._loader, self._bookings)
+        if llm.on_gpu and not self.llm_has_run_on_gpu:
+            self._bookings.note(*self._gpu_note, value=True)
+        return llm
+
+    @property
+    def llm_has_run_on_gpu(self) -> bool:
+        """Lately. This is known without a call to Ollama, which may be on another host."""
+        return bool(self._bookings.recall(*self._gpu_note))
+
+    @property
+    def _gpu_note(self) -> tuple[str, ...]:
+        return "ran on a GPU", self.policy.llm
 
     def release(self) -> None:
         """Ends a run: unloads ramble's own language model, and gives a silent server or a full card another chance."""
@@ -179,15 +192,6 @@ class Scheduler:
                 raise
             self._say("default", f"{error} Using {whisper.name} meanwhile.")
             return whisper
-
-    def _pause_for_speech(self) -> bool:
-        """True if the speaker outlasted the pause."""
-        end = time.monotonic() + CPU_PAUSE_S
-        while someone_is_speaking(self._bookings.current()):
-            if time.monotonic() > end:
-                return True
-            time.sleep(POLL_S)
-        return False
 
     def _say(self, topic: str, message: str | None) -> None:
         """Once, until something else happens. None means that all is well again."""

@@ -1,6 +1,6 @@
-"""Where each utterance goes: spoken commands, then the Ollama router or the embedded one."""
+"""Where each utterance goes: spoken commands, then the embedded router, which may ask a language model."""
 
-from route.choose import choose_router, rehearse
+from route.choose import ChosenRouter
 from route.commands import Phrases
 from route.decision import Correction, Decision, Memo, Piece, Route, Router, Said, Suggestion, Suggests
 from route.errands import one_item_each
@@ -9,6 +9,7 @@ from route.record import Cover, OffRecord
 from route.rules import decide
 
 __all__ = [
+    "ChosenRouter",
     "Correction",
     "Cover",
     "Decision",
@@ -21,10 +22,8 @@ __all__ = [
     "Said",
     "Suggestion",
     "Suggests",
-    "choose_router",
     "decide",
     "one_item_each",
     "piece_id",
     "pieces_of",
-    "rehearse",
 ]

@@ -1,55 +1,87 @@
-"""Which router serves, and what happens when Ollama cannot."""
+"""Which models route: the embedded router always, and the language model where it has earned a say."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from models import Llm, LlmUnavailable
-from route.decision import Correction, Decision, Memo, Router
-from route.ollama import OllamaRouter
+from models import BadReply, LlmUnavailable, Scheduler
+from route.advice import Adviser, Tally
+from route.decision import Correction, Decision, Memo
+from route.prompt import Kind
+from route.self_test import AT_ITS_WORD, Marks, known_marks, take_test, verdict
 
-
-def choose_router(
-    kind: Literal["auto", "ollama", "embedded"],
-    llm: Callable[[], Llm],
-    warn: Callable[[str], None],
-    *,
-    charter: str = "",
-    corrections: Sequence[Correction] = (),
-) -> Router:
-    """Loads nothing until the first memo. Corrections come oldest first."""
-    ollama = OllamaRouter(llm, charter, corrections)
-    return ollama if kind == "ollama" else _Fallback(ollama if kind == "auto" else None, corrections, warn)
+if TYPE_CHECKING:
+    from route.embedded import EmbeddedRouter
 
 
-def rehearse(router: Router, memo: Memo) -> None:
-    """Has the embedded router, if it is the one that serves, work out what it will need for this memo.
+class ChosenRouter:
+    """Serves one run, and loads nothing until the first memo.
 
-    It remembers its models' answers. Unlike routing, this may be done for several memos at once.
+    Under `auto`, `fell_back` is told why the language model has no say, and the embedded router finishes the run.
+    `say` is told of the self-test. Corrections come oldest first. A `live` take waits for no CPU, and for no test.
     """
-    if isinstance(router, _Fallback) and not router.ollama:
-        router.route(memo)
 
-
-class _Fallback:
-    """Ollama, if given, until it first fails; the embedded router from then on."""
-
-    def __init__(self, ollama: Router | None, corrections: Sequence[Correction], warn: Callable[[str], None]) -> None:
-        self.ollama = ollama
-        self._corrections = corrections
-        self._warn = warn
+    def __init__(
+        self,
+        kind: Literal["auto", "ollama", "embedded"],
+        scheduler: Scheduler,
+        fell_back: Callable[[str], None],
+        *,
+        say: Callable[[str], None] = lambda _: None,
+        charter: str = "",
+        corrections: Sequence[Correction] = (),
+        live: bool = False,
+    ) -> None:
+        self._kind, self._scheduler, self._fell_back, self._say = kind, scheduler, fell_back, say
+        self._charter, self._corrections, self._live = charter, corrections, live
+        self._warned = False
+        self.alone = kind == "embedded" or (kind == "auto" and live and not scheduler.llm_has_run_on_gpu)
+        self.tally = Tally()
 
     def route(self, memo: Memo) -> list[Decision]:
-        if self.ollama:
+        if not self.alone:
             try:
-                return self.ollama.route(memo)
+                if adviser := self._adviser():
+                    self.tally.sentences += len(memo.utterances)
+                    return self._embedded.route(memo, adviser)
             except LlmUnavailable as error:
-                self.ollama = None
-                self._warn(f"Routing with the embedded router. {error}")
+                if self._kind == "ollama":
+                    raise
+                self._fell_back(f"Routing with the embedded router. {error}")
+            self.alone = True
         return self._embedded.route(memo)
 
+    def rehearse(self, memo: Memo) -> None:
+        """Has the embedded router's models work out, and remember, what they will need for this memo.
+
+        Unlike routing, this may be done for several memos at once.
+        """
+        self._embedded.route(memo)
+
+    def _adviser(self) -> Adviser | None:
+        llm = self._scheduler.llm()
+        marks = known_marks(llm) if self._live else take_test(llm, self._say)
+        trusted = {kind: mark for kind, mark in marks.items() if mark.passed}
+        if self._kind == "ollama":
+            self._object(llm.name, marks)
+            trusted = dict.fromkeys(Kind, AT_ITS_WORD) | trusted
+        elif self._live and not (llm.on_gpu and len(marks) == len(Kind)):
+            return None
+        elif not trusted:
+            raise BadReply(f"{verdict(llm.name, marks)} `ramble doctor` shows how; try another --llm.")
+        thorough = llm.on_gpu or self._kind == "ollama"
+        return Adviser(llm, trusted, self.tally, self._charter, self._corrections, thorough=thorough)
+
+    def _object(self, name: str, marks: Marks) -> None:
+        """To a model that is used although it failed."""
+        if marks and all(mark.unanswered == mark.asked for mark in marks.values()):
+            raise BadReply(f"{name} answers neither yes nor no. Try another --llm.")
+        if not (self._warned or all(mark.passed for mark in marks.values())):
+            self._warned = True
+            self._say(f"{verdict(name, marks)} It is asked everything all the same, since the router is ollama.")
+
     @cached_property
-    def _embedded(self) -> Router:
+    def _embedded(self) -> "EmbeddedRouter":
         from route.embedded import EmbeddedRouter
 
         return EmbeddedRouter(self._corrections)

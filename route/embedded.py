@@ -1,4 +1,7 @@
-"""The embedded router: turns the classifier's chances into decisions, with doubt going to the journal."""
+"""The embedded router: turns the classifier's chances into decisions, with doubt going to the journal.
+
+Given an adviser, it first lets a language model weigh in on the chances that are in doubt.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +11,7 @@ import numpy as np
 
 from models.embedder import Embedder, Floats, shared_embedder
 from route import changes
+from route.advice import Adviser
 from route.changes import Chances
 from route.classifier import Classifier, Opinion
 from route.decision import Correction, Decision, Memo, Piece, Route, Said, Suggestion, Suggests
@@ -40,6 +44,7 @@ REPEAT_ABOVE = 0.6
 CIRCLE_ABOVE = 0.5
 LEAN_ABOVE = 0.3
 FOREIGN_STATE_ABOVE = 0.8
+FOREIGN_STATE, FOREIGN_CLOSES = 0.55, 0.2  # Where a language model starts from, in a language unknown here.
 REST_AGREES_ABOVE = 0.7
 CLAUSE_TASK_ABOVE = 0.8
 APART_ABOVE = 0.4
@@ -77,7 +82,7 @@ class EmbeddedRouter:
         self._item = lru_cache(maxsize=1024)(self._form_opinion)  # Live items come back often. About 200 kB each.
         self._answers = Answers(corrections, self._item)
 
-    def route(self, memo: Memo) -> list[Decision]:
+    def route(self, memo: Memo, adviser: Adviser | None = None) -> list[Decision]:
         live = Live(memo.items)
         familiar = self._familiarity(memo)
         decisions = []
@@ -95,11 +100,20 @@ class EmbeddedRouter:
             parts = self._speech.parts(sentence.reading, setting)
             chances = _chances(self._classifier.routes(around, own, links), parts)
             ruled = said.route or self._lessons.ruling(said.text)
-            route = ruled or self._choose(sentence, chances, familiar)
             news = self._news(said, items, links)
+            if adviser and familiar < UNDERSTOOD:
+                chances, news = self._open_minded(said, chances, live)
+            if adviser:
+                news = adviser.news(said.text, news, live.texts, may_close=familiar >= UNDERSTOOD)
+                if not (ruled or changes.closed(news, opens=False)):
+                    chances = adviser.routes(said.text, chances)
+            route = ruled or self._choose(sentence, chances, familiar)
+            if adviser and route is Route.STATE and not changes.closed(news, opens=False):
+                news = adviser.repeats(said.text, news, live.texts)
+            news = {item: self._answers.applied(sentence, self._item(live.texts[item]), news[item]) for item in news}
             circled = current[0] if current and familiar >= UNDERSTOOD and not said.route else None
             decision = _decision(route, chances[route], parts, news, circled)
-            decision = self._with_news(said, decision, news, live, ruled)
+            decision = self._with_news(said, decision, news, live, ruled, adviser)
             if decision == Decision(Route.JOURNAL, BY, chances[route]) and not ruled and familiar >= UNDERSTOOD:
                 unsure = chances[Route.STATE] > ASK_ABOVE and not self._lessons.follow(sentence) and not _repeated(news)
                 decision = replace(decision, suggests=Suggestion(Suggests.OPEN) if unsure else None)
@@ -108,8 +122,17 @@ class EmbeddedRouter:
                 item, since = decision.repeats or decision.moves or said.id, position
                 current = current if current and current[0] == item else (item, sentence.reading)
                 current = None if len(decision.pieces) > 1 else current
-            decisions.append(decision)
+            decisions.append(replace(decision, by=(adviser and adviser.take_credit()) or BY))
         return decisions
+
+    def _open_minded(
+        self, said: Said, chances: Mapping[Route, float], live: Live
+    ) -> tuple[dict[Route, float], dict[str, Chances]]:
+        """In a language that only the language model may know: chances that its answer can tip."""
+        state, items = max(chances[Route.STATE], FOREIGN_STATE), live.shortlist(said.text)
+        named = named_most(said.text, list(items.values()))
+        news = {} if named is None else {list(items)[named]: Chances(closes=FOREIGN_CLOSES)}
+        return {Route.JOURNAL: 1 - state, Route.STATE: state, Route.DISCARD: 0}, news
 
     def _shortlist(self, text: str, live: Live) -> dict[str, Opinion]:
         return {item: self._item(wording) for item, wording in live.shortlist(text).items()}
@@ -126,8 +149,7 @@ class EmbeddedRouter:
                 closes = 0 if _restates(sentence, opinion) else self._closing(said, opinion, read, link[0])
                 dropped = float(read[News.DROPPED] / read[CLOSING].sum())
                 repeats = max(news[item].repeats, OPEN_COUNTS * float(read[News.OPEN]))
-                chances = Chances(closes, dropped, float(read[News.MOVED]), repeats)
-                news[item] = self._answers.applied(sentence, opinion, chances)
+                news[item] = Chances(closes, dropped, float(read[News.MOVED]), repeats)
         return news
 
     def _closing(self, said: Said, item: Opinion, read: Floats, link: float) -> float:
@@ -151,7 +173,13 @@ class EmbeddedRouter:
         return chances[Route.STATE] > CLAUSE_TASK_ABOVE and all(one[News.NONE] > APART_ABOVE for one in news)
 
     def _with_news(
-        self, said: Said, decision: Decision, news: Mapping[str, Chances], live: Live, ruled: Route | None
+        self,
+        said: Said,
+        decision: Decision,
+        news: Mapping[str, Chances],
+        live: Live,
+        ruled: Route | None,
+        adviser: Adviser | None,
     ) -> Decision:
         """The decision, once it has closed, moved or asked about what the sentence is news of."""
         likely = changes.closed(news, opens=True) if ruled in (None, Route.JOURNAL) else []
@@ -170,7 +198,8 @@ class EmbeddedRouter:
         suggests = changes.suggested(news, opens=opens) if ruled in (None, Route.JOURNAL) else None
         if suggests and suggests.item and not (opens and self._tasks_beside(said, [suggests.item], live)):
             return replace(decision, route=Route.STATE if decision.repeats else Route.JOURNAL, suggests=suggests)
-        tasks = split(said.spoken or said.text) if decision.route is Route.STATE else []
+        spoken = said.spoken or said.text
+        tasks = (adviser.split if adviser else split)(spoken) if decision.route is Route.STATE else []
         if opens or len(tasks) > 1:
             pieces = tuple(self._piece(said, Piece(one), live) for one in tasks) or (Piece(),)
             return replace(decision, repeats=None, pieces=pieces)

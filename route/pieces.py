@@ -36,10 +36,15 @@ _JOINING = frozenset({"and", "also", "then", "plus", "but", "so", "or", "oh", "u
 _NO_NAME = re.compile(r"(?:(?:the|my|our|your|a|this|that|to ?dos?|tasks?|things) )*list")
 
 
-def split(text: str) -> list[Words]:
+def chance_of_split(text: str) -> float:
+    marks = TAGGER.ask(text)
+    return float(marks["splits"][:, 1].mean()) if marks else 0
+
+
+def split(text: str, sure: float = SURE) -> list[Words]:
     """The words of each task, if the sentence holds several or is half news. Empty if it is one item, whole."""
     marks = TAGGER.ask(text)
-    if marks is None or marks["splits"][:, 1].mean() < SURE:
+    if marks is None or chance_of_split(text) < sure:
         return []
     written, tasks = text.split(), _tasks(text.split(), marks["role"])
     tasks = [(role, span) for role, found in tasks if (span := _trimmed(written, found))]

@@ -4,6 +4,7 @@ Import the fixture you need: `from tests.ollama import fake_ollama, ollama_serve
 """
 
 import json
+import math
 import os
 import shutil
 import signal
@@ -21,6 +22,9 @@ from pathlib import Path
 import httpx
 import pytest
 from filelock import FileLock
+
+from route.prompt import Kind
+from route.self_test import cases
 
 MIB = 2**20
 MODELFILE = '''FROM .
@@ -121,11 +125,28 @@ class Raw:
     headers: tuple = ()
 
 
+@dataclass
+class Yes:
+    """A one-word answer, with log-probabilities that give yes this chance."""
+
+    chance: float
+
+    def reply(self):
+        spellings = {"Yes": 0.7 * self.chance, " yes": 0.3 * self.chance, "No": 1 - self.chance}
+        tokens = [{"token": token, "logprob": math.log(chance)} for token, chance in spellings.items()]
+        first = max(tokens, key=lambda token: token["logprob"])
+        return {"response": first["token"], "done_reason": "length", "logprobs": [first | {"top_logprobs": tokens}]}
+
+
+SELF_TEST = {str(question): (kind, yes) for kind in Kind for question, yes in cases(kind)}
+
+
 class FakeOllama:
     """Keeps track of what is loaded, as Ollama does, and answers prompts from a script.
 
     `replies` are used in turn, then `answer(request)` is asked. A reply is the model's text (str), a value for it
-    to answer in JSON, or a `Raw`. Paths in `hangs` never answer, and those in `broken` give that `Raw`.
+    to answer in JSON, a `Yes` or a `Raw`.
+    Paths in `hangs` never answer, and those in `broken` give that `Raw`.
     `prompts` holds the requests that carried a prompt, and `requests` every (path, body).
     """
 
@@ -136,7 +157,7 @@ class FakeOllama:
         self.replies = []
         self.answer = lambda request: Raw({"error": "the test scripted no reply"}, 500)
         self.hangs, self.broken = set(), {}
-        self.prompts, self.requests = [], []
+        self.prompts, self.requests, self.headers = [], [], []
         self.installed, self.loaded = {}, {}
         self.gpu_share = lambda name: 0.0  # How much of a model the next load puts on a card.
         self.closing = threading.Event()
@@ -144,6 +165,22 @@ class FakeOllama:
 
     def install(self, name, mib=2382, capabilities=("completion",), **extra):
         self.installed[name] = {"name": name, "size": mib * MIB, "digest": name, "capabilities": capabilities, **extra}
+
+    def pass_self_test(self, then, yes=Yes(0.99), no=Yes(0.01), but=()):  # noqa: B008
+        """Answers it rightly, but for these kinds, and any other prompt with `then(prompt)`."""
+
+        def answer(request):
+            if request["prompt"] not in SELF_TEST:
+                return then(request["prompt"])
+            kind, right = SELF_TEST[request["prompt"]]
+            return yes if right or kind in but else no
+
+        self.answer = answer
+
+    @property
+    def questions(self):
+        """The prompts that were no part of the self-test."""
+        return [request["prompt"] for request in self.prompts if request["prompt"] not in SELF_TEST]
 
     def load(self, name, keep_alive=300, context=4096, gpu_share=1.0):
         size = self.installed[name]["size"] + context * 147456 + 300 * MIB
@@ -166,11 +203,13 @@ class FakeOllama:
             return Raw({"models": list((self.loaded if path == "/api/ps" else self.installed).values())})
         if body.get("model") not in self.installed:
             return Raw({"error": f"model '{body.get('model')}' not found"}, 404)
-        return self._show(body["model"]) if path == "/api/show" else self._generate(body["model"], body)
+        return self._show(body["model"], body) if path == "/api/show" else self._generate(body["model"], body)
 
-    def _show(self, name):
+    def _show(self, name, body):
         facts = {"block_count": 36, "context_length": 262144, "embedding_length": 2560, "attention.head_count": 32}
         facts |= {"attention.head_count_kv": 8, "attention.key_length": 128, "attention.value_length": 128}
+        if layers := self.installed[name].get("kv_heads"):
+            facts["attention.head_count_kv"] = layers if body.get("verbose") else []
         info = {"general.architecture": "qwen3"} | {f"qwen3.{key}": value for key, value in facts.items()}
         return Raw({"model_info": info, "capabilities": self.installed[name]["capabilities"]})
 
@@ -192,6 +231,8 @@ class FakeOllama:
         reply = self.replies.pop(0) if self.replies else self.answer(body)
         if isinstance(reply, Raw):
             return reply
+        if isinstance(reply, Yes):
+            return Raw(reply.reply())
         text = reply if isinstance(reply, str) else json.dumps(reply)
         return Raw({"response": text, "done": True, "done_reason": "stop", "prompt_eval_count": tokens})
 
@@ -202,6 +243,7 @@ def serve_fake():
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
+            fake.headers.append(self.headers)
             reply = fake.respond(
                 self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
             )

@@ -28,23 +28,24 @@ def ask(
     """Have the local model answer from what you said. Its quotations are checked."""
     from ramble.recall.answer import standing
 
+    asked = " ".join(question)
     with searcher(flags, since, until, recent, HITS) as finder:
-        hits = [hit.passage for hit in finder.search(" ".join(question))]
+        hits = [hit.passage for hit in finder.search(asked)]
     settings = flags.settings()
-    found = _answer(settings, " ".join(question), hits) if hits else None
+    found = _answer(settings, asked, hits) if hits else None
     hits = list(standing(settings.memory(), hits).values())
     text, sources = (found.text, found.sources) if found else ("", {})
     if found and found.rejected:
         warn("The model's answer quoted or cited something that is not in your files, so it is not shown.")
     if json:
-        cited = [record(one) | {"number": number} for number, one in sources.items()]
-        return say_json({"answer": text or None, "sources": cited, "passages": [record(one) for one in hits]})
+        cited = [record(one, asked) | {"number": number} for number, one in sources.items()]
+        return say_json({"answer": text or None, "sources": cited, "passages": [record(one, asked) for one in hits]})
 
     if text:
         say(text)
         say()
         for number, source in sources.items():
-            say_passage(source, f"[{number}] ")
+            say_passage(source, f"[{number}] ", asked)
     elif not hits and finder.behind:
         say("I don't know yet. Nothing you have said has those words.")
     elif not hits:
@@ -53,7 +54,7 @@ def ask(
         say("I don't know. These passages come nearest:" if found else "These passages come nearest:")
         say()
         for hit in dict.fromkeys([*sources.values(), *hits]):
-            say_passage(hit)
+            say_passage(hit, query=asked)
 
 
 def _answer(settings: "Settings", question: str, hits: "Sequence[Passage]") -> "Answer | None":

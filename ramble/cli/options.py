@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -77,6 +78,9 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         shared = context.ensure_object(dict)
         shared |= {key: value for key in _SETTINGS if (value := arguments.pop(key)) is not None}
         shared["debug"] = shared.get("debug") or debug
+        if debug:
+            logging.basicConfig(format="%(message)s")
+            logging.getLogger("route").setLevel(logging.DEBUG)
         command(Flags({key: shared[key] for key in _SETTINGS if key in shared}), **arguments)
 
     def keyword(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
@@ -90,7 +94,11 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
             keyword(key, Annotated[str | None, option(f"--{key}", metavar=metavar, help=text)], None)
             for key, (metavar, text) in _SETTINGS.items()
         ),
-        keyword("debug", Annotated[bool, option("--debug", help="Show tracebacks.")], False),
+        keyword(
+            "debug",
+            Annotated[bool, option("--debug", help="Show tracebacks, and the language model's answers.")],
+            False,
+        ),
     ]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class Resources:
     def __init__(self, settings: Settings, warn: Callable[[str], None], *, live: bool = False) -> None:
-        self.settings, self.warn = settings, warn
+        self.settings, self.warn, self.live = settings, warn, live
         self.memory = settings.memory()
         self.notices: list[str] = []  # What the scheduler and the worker have fallen back on.
         self.scheduler = Scheduler(settings.policy, self._notice)

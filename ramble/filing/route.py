@@ -19,16 +19,14 @@ from ramble.memory import Action, Draft, Item, Line, LineRoute
 from ramble.memory.ledger import BLANKED, MARKDOWN, OWNER, fingerprint_facts
 from ramble.text import count
 from route import (
+    ChosenRouter,
     Cover,
     Memo,
     OffRecord,
     Route,
-    Router,
     Said,
-    choose_router,
     decide,
     one_item_each,
-    rehearse,
 )
 from route.commands import command
 from transcribe import Transcript, Utterance
@@ -73,7 +71,7 @@ class Routing:
     def _rehearse(self, heard: Transcript) -> None:
         covered = zip(heard.utterances, self._off_record.covers([one.text for one in heard.utterances]), strict=True)
         texts = [one.text for one, cover in covered if cover is Cover.OPEN and not one.doubtful]
-        rehearse(self._router, Memo(tuple(Said(str(n), text) for n, text in enumerate(texts)), (), heard.language))
+        self._router.rehearse(Memo(tuple(Said(str(n), text) for n, text in enumerate(texts)), (), heard.language))
 
     def route(self, work: Work, ahead: Draft) -> Prepared | None:
         """`ahead` is the repository with the work before this applied. None: there is nothing to write for now."""
@@ -194,7 +192,10 @@ class Routing:
         smaller_whisper = "whisper" in (work.ledger.fact("fallback") or "")
         if heard:
             smaller_whisper = not settings.whisper and settings.device == "auto" and heard.device.startswith("cpu")
-        stood_in = {"router": settings.router == "auto" and "embedded" in routers, "whisper": smaller_whisper}
+        stood_in = {
+            "router": settings.router == "auto" and "embedded" in routers and self._router.alone,
+            "whisper": smaller_whisper,
+        }
         fallbacks = [name for name in stood_in if stood_in[name]]
         return {"router": ",".join(routers) or "none", "fallback": ",".join(fallbacks) or "none"}
 
@@ -220,11 +221,13 @@ class Routing:
         return Notes(self._memory, self._off_record)
 
     @cached_property
-    def _router(self) -> Router:
-        return choose_router(
+    def _router(self) -> ChosenRouter:
+        return ChosenRouter(
             self._settings.router,
-            self._resources.scheduler.llm,
+            self._resources.scheduler,
             self._fell_back,
+            say=self._resources.warn,
+            live=self._resources.live,
             charter=self._memory.files.read("CHARTER.md"),
             corrections=effects.lessons(self._memory),
         )

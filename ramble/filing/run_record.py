@@ -48,7 +48,8 @@ class RunRecord:
             record |= {"scanned_at": datetime.now().astimezone().isoformat(timespec="seconds"), "problems": problems}
         if report.recordings:
             record |= {"timings": resources.transcriber.stopwatch.seconds | self.stopwatch.seconds}
-        if any(name.startswith("routed") for name in report.models):
+        tried_ollama = self._router_fallback or not resources.live  # A take may be routed without a call to it.
+        if tried_ollama and any(name.startswith("routed") for name in report.models):
             record |= {"router_fallback": self._router_fallback}
         if report.heard_s or len(resources.notices) > self._notices_before:
             # The scheduler gives each notice only once. If Whisper is still on the CPU, an older notice says why.

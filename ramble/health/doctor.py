@@ -7,7 +7,7 @@ import os
 import shlex
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +26,8 @@ from ramble.memory.jj import is_colocated
 from ramble.memory.versions import too_old
 from ramble.recall import words
 from ramble.text import count
-from route import Memo, Said, choose_router
+from route import ChosenRouter, Memo, Said
+from route.self_test import take_test, verdict
 from transcribe import Job, Transcriber, Transcript
 
 SENTENCE = "I need to call the dentist tomorrow."
@@ -45,8 +46,8 @@ class Finding:
 
 
 class Doctor:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, say: Callable[[str], None] = lambda _: None) -> None:
+        self._settings, self._say = settings, say
         self._fallbacks: list[str] = []
         self._scheduler = Scheduler(replace(settings.policy, gpu_wait_seconds=0), self._fallbacks.append)
         self._ran_on_card: bool | None = None
@@ -139,21 +140,30 @@ class Doctor:
             return "skipped", "The router setting is embedded."
         self._fallbacks.clear()
         try:
-            return "ok", " ".join([self._route("ollama"), *self._fallbacks])
+            llm = self._scheduler.llm()
+            marks = take_test(llm, self._say)
         except LlmUnavailable as error:
             if error.absent and self._settings.router == "auto":
                 return "skipped", f"The embedded router serves instead. {error}"
             raise
+        rows = [
+            f"{'Trusted' if mark.passed else 'Not trusted'} with {kind.purpose}: {mark}."
+            for kind, mark in marks.items()
+        ]
+        status: Status = "ok"
+        if any(mark.passed for mark in marks.values()):
+            thorough = llm.on_gpu or self._settings.router == "ollama"
+            use = "It is asked about every utterance." if thorough else "On the CPU, it is asked only what is in doubt."
+        elif self._settings.router == "auto":
+            status, use = "skipped", "The embedded router serves instead. Try another --llm."
+        else:
+            status, use = "failed", "Set the router to auto, or try another --llm."
+        return status, "\n".join([" ".join([verdict(llm.name, marks), use, *self._fallbacks]), *rows])
 
     def _embedded(self) -> Outcome:
-        if self._settings.router == "ollama":
-            return "skipped", "The router setting is ollama."
-        return "ok", self._route("embedded")
-
-    def _route(self, kind: Literal["ollama", "embedded"]) -> str:
-        router = choose_router(kind, self._scheduler.llm, self._fallbacks.append)
+        router = ChosenRouter("embedded", self._scheduler, self._fallbacks.append)
         [decision] = router.route(Memo((Said("doctor", SENTENCE),), language="en"))
-        return f'{decision.by} routed "{SENTENCE}" to {decision.route}.'
+        return "ok", f'{decision.by} routed "{SENTENCE}" to {decision.route}.'
 
     def _microphone(self) -> Outcome:
         name = self._settings.microphone

@@ -20,7 +20,8 @@ _PLACEHOLDER = "%h/.local/bin/ramble"  # Where pipx and uv put it, so the units 
 _PATH_SETTINGS = ("repo", "inbox", "outbox", "archive", "backup_password_file")
 # What says where programs, models and data are. No passwords or tokens: `systemctl show` prints a unit's variables.
 _INHERITED = (
-    *("PATH", "LD_LIBRARY_PATH", "TZ", "OLLAMA_HOST", "CUDA_VISIBLE_DEVICES"),
+    *("PATH", "LD_LIBRARY_PATH", "TZ", "CUDA_VISIBLE_DEVICES"),
+    *("OLLAMA_HOST", "OLLAMA_NUM_PARALLEL", "OLLAMA_MAX_LOADED_MODELS"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
     *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT", "GNUPGHOME", "PASSWORD_STORE_DIR"),
     *("RESTIC_REPOSITORY", "RESTIC_REPOSITORY_FILE", "RESTIC_PASSWORD_FILE", "RESTIC_PASSWORD_COMMAND"),

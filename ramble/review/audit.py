@@ -43,7 +43,7 @@ class _Ruling:
 
 
 def _urgency(line: Line) -> tuple[bool, float]:
-    """Ollama gives no confidence, so its discards stand in for its unsure decisions. A command is certain."""
+    """Discards and unsure decisions come first. A command is certain; another line with no confidence is not."""
     assumed = 1.0 if line.by == "command" else UNSURE
     confidence = assumed if line.confidence is None else line.confidence
     return not (line.route == LineRoute.DISCARD or confidence < UNSURE), confidence

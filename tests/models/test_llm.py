@@ -1,5 +1,7 @@
 """Asking a language model, with an imitation of Ollama that can misbehave in every known way."""
 
+import math
+import os
 import socket
 import subprocess
 import sys
@@ -8,10 +10,11 @@ import time
 
 import pytest
 
-from models import BadReply, LlmUnavailable, Policy, PromptTooLong, Scheduler, llm_loader, ollama
+from models import BadReply, LlmUnavailable, Policy, PromptTooLong, Scheduler, connection, llm_loader
 from models.address import is_this_machine, server_url
+from models.ollama import Ollama
 from tests.models.machine import machine  # noqa: F401
-from tests.ollama import Raw, fake_ollama, serve_fake  # noqa: F401
+from tests.ollama import Raw, Yes, fake_ollama, serve_fake  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("machine")
 QWEN = Policy().llm
@@ -24,8 +27,8 @@ def server(fake_ollama):  # noqa: F811
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(ollama, "QUICK_S", 1.5)
-    monkeypatch.setattr(ollama, "PULSE_S", 0.1)
+    monkeypatch.setattr(connection, "QUICK_S", 1.5)
+    monkeypatch.setattr(connection, "PULSE_S", 0.1)
 
 
 def scheduler(said=None, **settings):
@@ -79,12 +82,64 @@ def test_a_question_forbids_cutting_and_thinking_and_sets_its_context(server):
             "format": {"type": "object"},
             "think": False,
             "truncate": False,
-            "shift": False,
             "stream": False,
-            "keep_alive": 120,
-            "options": {"num_ctx": 4096, "temperature": 0, "num_predict": 50},
+            "options": {"num_ctx": 4096, "temperature": 0, "repeat_penalty": 1, "num_predict": 50},
         }
     ]
+    assert server.loaded[QWEN]["keep_alive"] == 120
+
+
+def tokens(**chances):
+    listed = [{"token": token, "logprob": math.log(chance)} for token, chance in chances.items()]
+    return Raw({"response": listed[0]["token"], "logprobs": [listed[0] | {"top_logprobs": listed}]})
+
+
+@pytest.mark.parametrize(
+    ("reply", "odds"),
+    [
+        (Yes(0.8), math.log(4)),
+        (tokens(No=0.4, YES=0.3, yes=0.3), math.log(1.5)),
+        (tokens(Yes=0.99, Sure=0.001), math.log(990)),
+        (tokens(Nothing=0.9, No=0.05, Yes=0.01), None),
+        (" Yes.", 3),
+        ("no", -3),
+        ("Nothing", None),
+        ("", None),
+    ],
+)
+def test_the_spellings_of_an_answer_are_added_up_and_a_bare_answer_counts_too(server, reply, odds):
+    server.replies = [reply]
+    assert scheduler().llm().odds_of_yes("Answer.", "Is it?") == pytest.approx(odds)
+    assert server.prompts[0]["options"]["num_predict"] == 1 and "format" not in server.prompts[0]
+
+
+def test_a_question_is_one_call(server):
+    server.answer, llm = lambda request: "yes", scheduler().llm()
+    server.requests.clear()
+    assert [llm.odds_of_yes("Answer.", "Is it?") for _ in range(3)] == [3, 3, 3]
+    assert [path for path, _ in server.requests] == ["/api/generate"] * 3
+
+
+def test_no_api_key_is_sent_and_a_password_always_is(server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_API_KEY", "stray")
+    for login, header in (("", None), ("me:a%40b@", "Basic bWU6YUBi")):
+        server.headers.clear()
+        run = scheduler(ollama_host=f"http://{login}{server.host}")
+        run.llm()
+        run.release()
+        assert {headers["Authorization"] for headers in server.headers} == {header}
+
+
+def test_variables_that_break_the_official_package_do_not_break_ramble(server):
+    odd = {"OLLAMA_HOST": f'"{server.host}"', "ALL_PROXY": f"socks5://{server.host}"}
+    code = "import os, models; models.Scheduler(models.Policy(), print).llm(); print(os.environ['ALL_PROXY'])"
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | odd, text=True, capture_output=True)
+    assert done.stdout.strip() == odd["ALL_PROXY"] and QWEN in server.loaded, done.stderr
+
+
+def test_the_cache_of_a_hybrid_model_is_counted_layer_by_layer(server):
+    server.install("hybrid:latest", kv_heads=[0, 0, 0, 4] * 8)
+    assert Ollama(None, "hybrid").installed("hybrid").kv_bytes_per_token == 32 * 256 * 2
 
 
 def test_no_server_is_absent_and_the_message_says_how_to_get_one():
@@ -115,11 +170,11 @@ def test_words_never_go_to_a_cloud_model_or_its_alias(server, name):
     assert "/api/generate" not in dict(server.requests)
 
 
-def test_a_model_that_becomes_an_alias_between_two_prompts_gets_no_more(server):
-    llm = scheduler().llm()
+def test_a_model_that_becomes_an_alias_between_two_recordings_gets_no_more(server):
+    (run := scheduler()).llm()
     server.install(QWEN, remote_host="elsewhere")
     with pytest.raises(LlmUnavailable, match="cloud model"):
-        ask(llm)
+        ask(run.llm())
     assert server.prompts == []
 
 
@@ -144,6 +199,7 @@ def test_neither_a_proxy_nor_a_redirect_receives_a_prompt(server, monkeypatch):
         (Raw({"done": True}), BadReply),
         (Raw({"response": "[1]", "done_reason": "length"}), PromptTooLong),
         (Raw({"response": "[1]", "done_reason": "stop", "prompt_eval_count": 4096}), PromptTooLong),
+        (Raw({"response": "[1]", "prompt_eval_count": 4090, "eval_count": 20}), PromptTooLong),
         (Raw(b"<html>Welcome to nginx</html>"), LlmUnavailable),
         (Raw([1, 2]), LlmUnavailable),
         (Raw({"error": "model not found"}, 404), LlmUnavailable),
@@ -190,7 +246,7 @@ def test_a_silent_server_is_waited_for_once_in_a_run(server, machine, impatient)
 
 
 def test_silence_costs_under_ten_seconds():
-    assert ollama.PULSE_S + ollama.QUICK_S < 10
+    assert connection.PULSE_S + connection.QUICK_S < 10
 
 
 def test_a_server_that_trickles_bytes_meets_the_deadline_too(impatient):
@@ -272,9 +328,9 @@ def test_pinning_the_model_that_ramble_loaded_makes_it_the_owners(server):
 def test_a_borrowed_model_that_expires_is_loaded_again_as_rambles_own(server):
     server.load(QWEN, keep_alive=-1)
     server.replies = [{}]
-    llm = scheduler(idle_seconds=30).llm()
+    (run := scheduler(idle_seconds=30)).llm()
     server.loaded.clear()
-    ask(llm)
+    ask(run.llm())
     assert server.loaded[QWEN]["keep_alive"] == 30
 
 

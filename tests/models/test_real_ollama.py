@@ -9,8 +9,9 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from models import LlmUnavailable, Policy, PromptTooLong, Scheduler, ollama
+from models import LlmUnavailable, Policy, PromptTooLong, Scheduler, connection, ollama
 from models.estimate import LLM_GRAPH_MIB
+from models.llm import BARE_ANSWER_ODDS
 from tests.models.machine import machine  # noqa: F401
 from tests.ollama import MIB, ollama_server  # noqa: F401
 
@@ -41,6 +42,9 @@ def test_the_model_loads_answers_and_is_gone_after_release(server):
     llm = run.llm()
     [runner] = runners(server)
     assert route(llm) in ("journal", "state")
+    words = ("Yes", "No")
+    yes, no = (llm.odds_of_yes(f"Say {word}. {word}. {word}.", f"Reply with the one word {word}.") for word in words)
+    assert yes > no and {abs(yes), abs(no)} != {BARE_ANSWER_ODDS}
     assert runners(server) == [runner], "asking must not reload the model"
     loaded = server.loaded()[server.model]
     assert loaded["context_length"] == llm.context == 512
@@ -111,7 +115,7 @@ def test_a_missing_model_names_its_pull(server):
 
 def test_a_frozen_server_is_given_up(server, monkeypatch):
     llm = scheduler(server).llm()
-    monkeypatch.setattr(ollama, "QUICK_S", 0.5)
+    monkeypatch.setattr(connection, "QUICK_S", 0.5)
     os.kill(server.pid, signal.SIGSTOP)
     try:
         with pytest.raises(LlmUnavailable, match="did not answer"):

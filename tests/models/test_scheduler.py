@@ -153,6 +153,7 @@ def test_live_speech_goes_ahead_of_a_backlog(pc, scheduler):
 def test_on_the_cpu_a_backlog_pauses_for_speech_but_not_for_an_idle_listener_or_for_long(pc, scheduler, monkeypatch):
     monkeypatch.setattr(claim, "SPEAKING_S", 600)
     monkeypatch.setattr(scheduling, "CPU_PAUSE_S", 2)
+    monkeypatch.setattr("models.claim.CPU_PAUSE_S", 2)
     backlog = scheduler().claim_whisper("tiny")
     pc.another_ramble("held = scheduler.claim_whisper('tiny', live=True)")
     eventually(backlog.wanted)
@@ -261,11 +262,10 @@ def test_under_a_setting_another_model_is_unloaded_and_that_is_said(pc, server, 
 
 def test_a_spill_is_said_once_and_mended_when_there_is_room(pc, server, scheduler, said):
     pc.host(server, card := pc.add_card(8192, free_mib=2086))
-    llm = scheduler().llm()
-    llm.ask("", "One.", {}, 9)
+    (run := scheduler()).llm().ask("", "One.", {}, 9)
     assert said == [f"50% of {QWEN} is on the CPU instead of the card, which slows routing."]
     pc.leave(card, 6000)
-    llm.ask("", "Two.", {}, 9)
+    run.llm().ask("", "Two.", {}, 9)
     assert server.loaded[QWEN]["size_vram"] == server.loaded[QWEN]["size"]
 
 
@@ -282,10 +282,10 @@ def test_qwen_does_not_take_room_that_whisper_has_booked(pc, server, scheduler):
     run = scheduler()
     held = run.claim_whisper("tiny")
     assert held.plan.take_turns
-    llm = run.llm()
+    run.llm()
     assert server.loaded[QWEN]["size_vram"] == 0
     held.release()
-    llm.ask("", "One.", {}, 9)
+    run.llm().ask("", "One.", {}, 9)
     assert server.loaded[QWEN]["size_vram"] > 3000 * MIB
 
 

@@ -81,7 +81,7 @@ sys.addaudithook(FAULT.audit)
 
 @pytest.fixture(autouse=True)
 def shopping(monkeypatch):
-    monkeypatch.setattr("ramble.filing.route.choose_router", lambda *_, **__: Shopping())
+    monkeypatch.setattr("ramble.filing.route.ChosenRouter.route", Shopping.route)
 
 
 def file_everything(owner):

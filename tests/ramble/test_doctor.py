@@ -13,7 +13,7 @@ from ramble.health.doctor import Doctor
 from scripts.voice import speak
 from tests.capture.virtual_microphone import VirtualMicrophone, until
 from tests.models.machine import machine  # noqa: F401
-from tests.ollama import Raw, fake_ollama, ollama_server  # noqa: F401
+from tests.ollama import Raw, fake_ollama  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("machine", "no_microphone")
 
@@ -60,10 +60,12 @@ def test_missing_cublas_fails_with_its_fix_while_the_cpu_stands_in(machine):  # 
     assert found["whisper"][0] == "ok" and "cpu" in found["whisper"][1]
 
 
-def test_a_real_ollama_routes_a_sentence_and_is_left_as_it_was(ollama_server):  # noqa: F811
-    status, detail = check("ollama", ollama_host=ollama_server.host, llm=ollama_server.model)
-    assert status == "ok" and "ollama:smol:latest routed" in detail
-    assert ollama_server.loaded() == {}
+def test_it_shows_what_the_model_is_trusted_with_and_leaves_ollama_as_it_was(fake_ollama):  # noqa: F811
+    fake_ollama.pass_self_test(then=pytest.fail, but={"close"})
+    status, detail = check("ollama")
+    assert status == "ok" and "Trusted with telling tasks: it told yes from no in 100% of pairs" in detail
+    assert "Not trusted with closing items: it told yes from no in 50% of pairs" in detail
+    assert fake_ollama.loaded == {}
 
 
 def test_a_missing_model_fails_only_when_ollama_is_required_but_a_broken_server_always(fake_ollama):  # noqa: F811

@@ -47,11 +47,13 @@ def test_asking_for_ollama_never_scores_the_fallback(owner, labelled):
     assert not done.stdout and "Ollama" in done.stderr
 
 
-def test_a_language_model_is_scored_under_its_own_name(owner, labelled, fake_ollama):  # noqa: F811
-    fake_ollama.replies = [{"3": "journal", "4": "done 2", "5": "discard", "6": "state"}]
+def test_a_language_model_is_scored_beside_the_embedded_router(owner, labelled, fake_ollama):  # noqa: F811
+    fake_ollama.pass_self_test(then=lambda prompt: "no")
     (score,) = owner.json("eval", labelled, "--router", "ollama")
-    assert score["router"] == f"ollama:{fake_ollama.model}"
-    assert (score["right"], score["closed_wrongly"], score["keepers_discarded"]) == (1, 1, 1)
+    assert (score["router"], score["embedded"]["router"]) == (f"ollama:{fake_ollama.model}", "embedded")
+    assert score["questions"] == len(fake_ollama.questions) >= 3 and score["embedded"]["questions"] == 0
+    shown = owner.ramble("eval", labelled, "--router", "ollama").stdout.splitlines()
+    assert shown[0].split() == ["Router", "embedded", score["router"]]
     assert not fake_ollama.loaded
 
 

@@ -2,15 +2,18 @@
 
 import pytest
 
-from tests.ollama import Raw, fake_ollama, ollama_server  # noqa: F401
+from tests.ollama import Raw, fake_ollama  # noqa: F401
 
-NOTE = b"Testing, testing, one two three. I need to call the dentist."
+NOTE = b"The gutters are flowing again. It rained."
 
 
 @pytest.fixture
 def ollama(fake_ollama, monkeypatch):  # noqa: F811
-    """Sends everything to the journal, which the embedded router would not."""
-    fake_ollama.answer = lambda request: dict.fromkeys(request["format"]["required"], "journal")
+    """On a GPU, and sure of the one close that the embedded router would only suggest."""
+    fake_ollama.pass_self_test(
+        then=lambda prompt: "yes" if "flowing" in prompt and "done or cancelled" in prompt else "no"
+    )
+    fake_ollama.gpu_share = lambda name: 1
     monkeypatch.setenv("RAMBLE_ROUTER", "auto")
     return fake_ollama
 
@@ -22,7 +25,8 @@ def test_without_ollama_the_way_to_qwen_is_said_once(owner):
 
 
 def test_a_night_on_the_fallback_is_recorded_and_can_be_redone(owner, ollama):
-    owner.ramble("add", "It rained.", "--at", "2026-03-01")
+    first = owner.ramble("add", "Get someone to look at the gutters.", "--at", "2026-03-01", "--debug")
+    assert "passed its self-test" in first.stderr and 'gutters." Something to do? no' in first.stderr
     ollama.broken["/api/generate"] = Raw({"error": "the runner stopped"}, 500)
     owner.drop("note.txt", NOTE)
     assert "embedded router" in owner.ramble("run").stderr
@@ -30,7 +34,7 @@ def test_a_night_on_the_fallback_is_recorded_and_can_be_redone(owner, ollama):
 
     ollama.broken.clear()
     assert "Redid 1 recording" in owner.ramble("redo", "--fallbacks").stdout
-    assert ([route for route, _ in owner.utterances()], owner.live()) == (["journal"] * 3, [])
+    assert ([route for route, _ in owner.utterances()], owner.live()) == (["state", "journal", "journal"], [])
     assert "Nothing changed" in owner.ramble("redo", "--fallbacks").stdout
     assert owner.json("status")[0]["fallbacks"] == []
 
@@ -58,8 +62,10 @@ def test_private_words_reach_no_prompt(owner, ollama):
     assert "rained" in str(ollama.prompts) and "Zebedee" not in str(ollama.requests)
 
 
-def test_a_real_ollama_routes_a_filing(owner, ollama_server, monkeypatch):  # noqa: F811
-    monkeypatch.setenv("OLLAMA_HOST", ollama_server.host)
-    owner.ramble("add", "I need to call the dentist.", "--router", "ollama", "--llm", ollama_server.model)
-    (said,) = owner.json("log")
-    assert (said["text"], said["by"]) == ("I need to call the dentist.", f"ollama:{ollama_server.model}")
+def test_a_model_that_fails_its_test_is_named_once_and_is_tested_once(owner, ollama):
+    ollama.answer, said, asked = lambda request: "yes", [], []
+    for text in ("It rained.", "It cleared up."):
+        with owner.pipeline(said.append, router="auto") as pipeline:
+            assert [line.by for line in pipeline.add(text).ledger.utterances] == ["embedded"]
+        asked.append(len(ollama.prompts))
+    assert sum("failed its self-test" in one for one in said) == 1 and asked[0] == asked[1]
