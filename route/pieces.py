@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from models.embedder import Floats
 from route.decision import Span, Words
-from route.tagger import Floats, Tagger
+from route.tagger import Tagger
 from route.words import gist, words
 
 

@@ -10,10 +10,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models import ModelError
-from models.embedder import shared_embedder
+from models.embedder import Floats, shared_embedder
 from route.features import read_networks, softmax
 
 LAYERS = [0, 2, 4]  # Of the embedder: the word itself, its grammar and its sense.
@@ -21,7 +20,6 @@ LARGEST = 7.9  # A few of its numbers dwarf the rest.
 ROUNDS = 3
 FADE = 0.75  # What a word counts for, against the next nearer one.
 
-Floats = NDArray[np.float32]
 Weights = Mapping[str, Floats]
 
 
