@@ -132,8 +132,7 @@ class Routing:
     def _read(self, work: Work, ahead: Draft | None = None, start: Cover = Cover.OPEN) -> Prepared:
         """Words become lines here, and those that are off the record go no further."""
         if work.transcript:
-            read = self._sitting.read(work, work.transcript, ahead, start)
-            return replace(read, lines=sidecars.without_repeats(self._memory, work.ledger, read.lines))
+            return sidecars.without_repeats(self._memory, self._sitting.read(work, work.transcript, ahead, start))
         assert isinstance(work, Arrival)
         changed = ahead.ledgers if ahead else {}
         return self._notes.read(work, self._resources.vocabulary(), self._resources.warn, changed)
@@ -157,7 +156,7 @@ class Routing:
         settled = {one.id for one in items if not one.is_open or (one.last_mentioned or spoken_at) > spoken_at}
         settled |= blank
         too_old = old_memos.is_old(spoken_at, max(self._newest, self._memory.index.newest()))
-        too_old &= not old_memos.was_filed_in_time(work.ledger)
+        too_old = too_old and not (old_memos.was_filed_in_time(work.ledger) or self._adds_to_a_note(work))
         memo = Memo(
             tuple(Said(line.id, line.text or BLANKED, Route.STATE if line.id in boxed else None) for line in asked),
             tuple(Said(item.id, item.text, due=item.due) for item in items),
@@ -178,6 +177,11 @@ class Routing:
             if decision.route is not Route.DISCARD:
                 last_kept = line.id
         return list(by_id.values())
+
+    def _adds_to_a_note(self, work: Work) -> bool:
+        """What is added to a note with a date in its name is new, however old that date."""
+        note = work.recording if isinstance(work, Arrival) and work.recording.text else None
+        return bool(note and note.path and note.time_from == "name" and sidecars.was_filed(self._memory, note.path))
 
     def _items(self, work: Work, ahead: Draft) -> list[Item]:
         """What the recording may be talking about. One that arrives late may ask for what has been done since."""

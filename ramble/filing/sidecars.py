@@ -11,8 +11,9 @@ from pathlib import PurePath
 
 from capture import Found
 from capture.formats import TEXT_SUFFIXES
+from ramble.filing.work import Prepared
 from ramble.memory import Ledger, Line, LineRoute, Memory
-from ramble.memory.names import note_key
+from ramble.memory.names import gives_away, neutral, note_key
 
 NOTE = "note"  # Who decides that a sentence was filed before.
 _PIECE_BYTES = 8  # Long enough that other talk shares few, and short enough that a misheard word spoils few.
@@ -66,11 +67,12 @@ def is_transcript(text: str, recording: Ledger) -> bool:
     return bool(heard and written) and _share(written, heard) >= _SAME
 
 
-def without_repeats(memory: Memory, recording: Ledger, lines: Sequence[Line]) -> Sequence[Line]:
+def without_repeats(memory: Memory, read: Prepared) -> Prepared:
     """If its transcript was filed first, the sentences that it had are discarded. Their words stand there alone.
 
     If words of that are forgotten or off the record, they may be any of the other sentences, so those are held.
     """
+    recording, lines = read.work.ledger, read.lines
     stem = PurePath(recording.source).stem
     named = (one for one in memory.index.named_like(stem, "text", _NAMESAKES) if stem in _stems(one.source))
     for summary in dict.fromkeys([*named, *memory.index.versions(note_key(recording.source))[-_NAMESAKES:]]):
@@ -82,8 +84,13 @@ def without_repeats(memory: Memory, recording: Ledger, lines: Sequence[Line]) ->
         elif not has_secrets or abs(note.recorded_at - recording.recorded_at) > timedelta(days=1):
             continue
         echoes = _echoes(lines, note.utterances)
-        return [_beside(line, echoes.get(line.id), has_secrets) for line in lines]
-    return lines
+        # `forget` will not find the words here, so it could not tell that the name is made of them.
+        if not recording.revisions and gives_away(recording.source, (line.text for line in lines)):
+            untitled = {key: fact for key, fact in recording.facts.items() if key != "title"}
+            recording = replace(recording, source=neutral(recording.source), facts=untitled)
+        lines = [_beside(line, echoes.get(line.id), has_secrets) for line in lines]
+        return replace(read, work=replace(read.work, ledger=recording), lines=lines)
+    return read
 
 
 def _beside(line: Line, echoes: tuple[str, ...] | None, has_secrets: bool) -> Line:

@@ -137,6 +137,18 @@ def test_audio_that_comes_after_a_forget_does_not_bring_the_words_back(owner, so
     assert len(audio.held) == 1 + whole and b"heron" not in b"".join(owner.files().values())
 
 
+def test_a_recording_that_is_named_after_its_transcripts_words_loses_that_name(owner, sound, hears):
+    owner.drop("The heron was back.txt", " ".join(WALK).encode())
+    run(owner)
+    hears(*WALK, "Note to self, we swam.")
+    sound("The heron was back.m4a")
+    run(owner)
+    forget(owner.memory, lookup.recording(owner.memory, "The heron was back.txt").utterances[0].id)
+    assert "we swam" in owner.journal() and b"heron" not in b"".join(
+        owner.files()[one] for one in owner.git("ls-files").split()
+    )
+
+
 def test_a_name_and_a_length_that_several_old_recordings_share_prove_nothing(owner, sound, hears):
     hears(*WALK)
     for seed in (1, 2):

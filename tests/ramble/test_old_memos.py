@@ -51,6 +51,14 @@ def test_a_date_in_the_future_makes_no_other_memo_old(owner):
     assert owner.live() == ["Remind me to buy stamps.", "Remind me to order ink."]
 
 
+def test_a_task_that_is_added_to_a_note_with_an_old_date_in_its_name_is_new(owner):
+    owner.say("Note to self, it rained.")
+    for text in ("Remind me to buy stamps.", "Remind me to buy stamps. Remind me to order ink."):
+        owner.drop("Plans 2019-05-04.txt", text.encode())
+        run(owner)
+    assert owner.live() == ["Remind me to order ink."]
+
+
 def test_going_over_a_recording_that_has_grown_old_changes_nothing(owner):
     kept = owner.say("Remind me to buy stamps.", days_ago(200))
     owner.say("Note to self, it rained.")
