@@ -7,13 +7,12 @@ from datetime import datetime
 from ramble.errors import RambleError
 from ramble.filing import effects
 from ramble.filing.sitting import is_take
-from ramble.memory import Change, Item, Ledger, Line, Memory, Status, corrections, doings
+from ramble.memory import Change, Item, Ledger, Line, Memory, Status, corrections, doings, offers
 from ramble.memory.ledger import OWNER, Action, LineRoute
 from ramble.memory.suggestions import unanswered
 
 UNSURE = 0.7
 DOUBTS_OFFERED = 10
-RESTING_OFFERED = 5
 LEAVE = "leave"
 
 
@@ -63,7 +62,7 @@ def _decisions(memory: Memory, since: datetime, everything: bool) -> list[Card]:
     found = [(routed, line, ledger) for ledger in memory.ledgers(since) for routed, line in _as_routed(ledger)]
     found.sort(key=lambda one: _urgency(one[0]))
     if not everything:
-        plain = (one for one in found if not (one[0].suggests or one[0].closes or one[0].moves))
+        plain = (one for one in found if not (one[0].suggests or one[0].closes or one[0].moves or one[0].echoes))
         found = [one for one in plain if not _urgency(one[0])[0]][:DOUBTS_OFFERED]
     return [Card("decision", str(line.route), ledger, line) for _, line, ledger in found if line.by != OWNER]
 
@@ -81,13 +80,13 @@ class Audit:
             for one in doings.since(memory, items, since)
             if one.event.change is not Change.RESTED and one.line and one.line.by != OWNER
         ]
-        lines = {card.line.id for card in cards if card.line}
+        lines = {card.line.id for card in cards if card.line} | offers.answered(memory).keys()
         cards += [one for one in _decisions(memory, since, everything) if one.line and one.line.id not in lines]
 
         # One question about an item is enough for a week, answered or not.
         named = {card.item.id for card in cards if card.item}
         named |= {line.suggests.item or "" for one in memory.ledgers(since) for line in one.utterances if line.suggests}
-        waiting = [one for one in corrections.awaiting_a_ruling(items, RESTING_OFFERED) if one.id not in named]
+        waiting = [one for one in [*offers.resting(memory, items), *offers.quiet(items)] if one.id not in named]
         cards += [Card("item", "resting" if one.status is Status.RESTING else "quiet", item=one) for one in waiting]
         self.cards = cards
         self._rulings: list[_Ruling] = []
@@ -114,8 +113,7 @@ class Audit:
                 write()
                 made = self.memory.index.steps_after(before)
         self._rulings.append(_Ruling(card, card.ruling, *(made[0][:2] if made else ())))
-        card.ruling = ruling
-        self._mark_moot()
+        self._set(card, ruling)
 
     def undo(self) -> Card:
         """Takes back this sitting's last ruling, and never what a watcher has filed meanwhile."""
@@ -131,8 +129,7 @@ class Audit:
                     self._rulings.pop()
                     raise RambleError("That recording has been changed since, so the ruling stands.")
                 corrections.undo(self.memory, ledger.id)
-        last.on.ruling = self._rulings.pop().before
-        self._mark_moot()
+        self._set(last.on, self._rulings.pop().before)
         return last.on
 
     def _writer(self, card: Card, ruling: str) -> Callable[[], object] | None:
@@ -158,6 +155,15 @@ class Audit:
         if card.kind == "change":
             return lambda: corrections.revert(memory, item_id)
         return lambda: effects.answer(memory, line_id, ruling == "yes")
+
+    def _set(self, card: Card, ruling: str) -> None:
+        """No transcript shows that a resting item, or a take without speech, was left as it is."""
+        card.ruling = ruling
+        if card.item and card.what == "resting":
+            offers.note(self.memory, card.item.id, is_answered=bool(ruling))
+        elif card.ledger and not card.ledger.lines:
+            offers.note(self.memory, card.ledger.id, is_answered=bool(ruling))
+        self._mark_moot()
 
     def _mark_moot(self) -> None:
         items = self.memory.state()

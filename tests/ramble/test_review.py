@@ -162,6 +162,23 @@ def test_quiet_items_are_kept_dropped_or_pinned_in_one_entry_and_one_file(owner,
     assert listed(owner) == [] and owner.journal().count("- Dropped: ") == 2
 
 
+def test_resting_items_come_five_a_week_and_one_that_is_left_makes_way_for_another(owner):
+    memory = owner.memory
+    memory.ceiling = 1
+    file_memo(memory, ago(10), *((f"Buy thing {n}.", {"route": "state"}) for n in range(8)))
+    audit = Audit(memory, ago(7))
+    first = listed(owner)
+    assert [what for what, _ in first] == ["resting"] * 5
+    audit.rule(audit.cards[0], "leave")
+    audit.undo()
+    assert listed(owner) == first
+    for card, ruling in zip(audit.cards, ["drop", *["leave"] * 4], strict=True):
+        audit.rule(card, ruling)
+    assert listed(owner) == []
+    memory.files.remember("offered", dict.fromkeys(memory.files.recall("offered"), str(ago(7).date())))
+    assert len(listed(owner)) == 2 and not {*listed(owner)} & {*first}
+
+
 def test_words_that_look_like_markup_are_shown_as_they_are(owner):
     text = "[bold]no[/] [/x] [@click=app.quit]:smile: \\[a"
     file_memo(owner.memory, ago(40), (text, {"route": "state"}))
