@@ -1,4 +1,4 @@
-"""A repository as format 2 stored it, with each kind of event. Every release must open it whole."""
+"""A repository as format 2 stored it, with each kind of event, revision and view. Every release must open it whole."""
 
 import json
 import shutil
@@ -20,4 +20,5 @@ def test_a_stored_repository_opens_whole_and_goes_on(owner):
     corrections.done(owner.memory, "soap")
     assert owner.live() == [text for text in before if text != "soap"]
     assert all(line in owner.journal() for line in journal.splitlines())
+    assert "is getting stronger" in (owner.repo / "topics/bees.md").read_text()
     owner.ramble("check")
