@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
@@ -57,8 +57,8 @@ def describe_due(due: date | None) -> str:
     return f" (due {due:%a %Y-%m-%d}{f' {due:%H:%M}' if isinstance(due, datetime) else ''})"
 
 
-def describe_revision(revision: "Revision") -> list[str]:
-    """What went where."""
+def describe_revision(revision: "Revision", words_of: Callable[[str], str] | None = None) -> list[str]:
+    """What went where. Given each item's words, a question about an item is followed by them."""
     rows = []
     for line in revision.lines:
         dated = [event for event in line.events if event.change in ("opened", "moved")]
@@ -67,13 +67,15 @@ def describe_revision(revision: "Revision") -> list[str]:
         for event in pieces:
             words = " ".join(span.words_in(line.text) for span in event.spans if span.utterance == line.id)
             rows.append(f"  {event.item}    item   {words}{describe_due(event.due)}")
+        if words_of and line.suggests and line.suggests.item and line.by != "owner":
+            rows.append(f"  {line.suggests.item}    about  {words_of(line.suggests.item)}")
     told = (event for event in revision.own_events if event.change in _SHOWN)
     shown = {(event.item, "dropped" if event.dropped else event.change): event.text for event in told}
     return rows + [f"  {item_id}  {change:<7}  {words}" for (item_id, change), words in shown.items()]
 
 
-def say_revision(revision: "Revision") -> None:
-    for row in describe_revision(revision):
+def say_revision(revision: "Revision", words_of: Callable[[str], str] | None = None) -> None:
+    for row in describe_revision(revision, words_of):
         say(row)
 
 

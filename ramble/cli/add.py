@@ -25,7 +25,7 @@ def add(
     words = _standard_input() if text == ["-"] else " ".join(text)
     with Pipeline(settings, warn) as pipeline:
         filed = pipeline.add(words, moment, by)
-    say_revision(filed.revision)
+    say_revision(filed.revision, filed.words_of)
     if filed.problems:
         raise typer.Exit(1)
 

@@ -20,7 +20,7 @@ def brief(
     # A hook or a coding agent reads through a pipe, and must not use up what the owner has yet to see.
     on_screen = sys.stdout.isatty() and not (plain or json)
     with flags.existing_memory() as memory:
-        sections = brief.gather(flags.settings())
+        sections = brief.gather(flags.settings(), for_owner=on_screen)
         if on_screen:
             from rich.console import Console
 

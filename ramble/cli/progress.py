@@ -86,7 +86,7 @@ class Progress(Observer):
 
 def _show(filed: Filed) -> None:
     say(heading(filed.ledger))
-    say_revision(filed.revision)
+    say_revision(filed.revision, filed.words_of)
     for line in filed.corrected:
         say(f"{describe_line(line)} (corrected)")
     if not (filed.ledger.lines or filed.corrected):

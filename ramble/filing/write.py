@@ -84,7 +84,9 @@ class Writer:
         # Corrections are made last, so `undo` takes them first. But they are stored first, so no crash skips them.
         corrected = [line for one in prepared.respelt for line in supersede.respell(self._memory, draft, one)]
         draft.ledgers[ledger.path] = draft.ledgers.pop(ledger.path)
-        return Filed(ledger, corrected=(*corrected,))
+        asked_about = (line.suggests.item for line in prepared.lines if line.suggests)
+        words = {item: draft.items.credited(item) for item in asked_about if item}
+        return Filed(ledger, words_of=lambda item: words.get(item, ""), corrected=(*corrected,))
 
     def _still_wanted(self, work: Work) -> bool:
         """With the lock held: whether the repository is still as it was when the work was found."""

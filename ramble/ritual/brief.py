@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cache
 from itertools import groupby
@@ -34,11 +35,11 @@ QUESTIONS_SHOWN = 3
 State = Callable[[], Items]  # Read when a section first needs it, so that a damaged state.md spoils no other.
 
 
-def gather(settings: Settings) -> list[Section]:
-    """With as many rows of each as there is room for."""
+def gather(settings: Settings, *, for_owner: bool = False) -> list[Section]:
+    """With as many rows of each as there is room for. The owner is spared the entries of earlier mornings."""
     memory = settings.memory()
     broken, sections, state = status.gather(settings, memory).attention, [], cache(memory.state)
-    for part in (_due, _held, _doings, _questions, _handoff, _live, _filed, _stale):
+    for part in (_due, _held, _doings, _questions, _handoff, _live, _unseen if for_owner else _filed, _stale):
         try:
             sections += list(part(memory, state))
         except RambleError as error:
@@ -52,7 +53,8 @@ def gather(settings: Settings) -> list[Section]:
 
 def note_look(memory: Memory, sections: Sequence[Section]) -> None:
     """The owner has seen this page."""
-    Looked(memory).note(str(row.facts["key"]) for one in sections if one.name == "changed" for row in one.shown)
+    changes = [str(row.facts["key"]) for one in sections if one.name == "changed" for row in one.shown]
+    Looked(memory).note([*changes, *(key for one in sections for key in one.seen_as)])
 
 
 def _day(time: date) -> str:
@@ -120,15 +122,16 @@ def _doing(one: doings.Doing) -> Row:
 
 
 def _questions(memory: Memory, state: State) -> Iterator[Section]:
-    rows = []
-    for one in unanswered(memory, state())[:QUESTIONS_SHOWN]:
+    rows, waiting = [], unanswered(memory, state())
+    for one in waiting[:QUESTIONS_SHOWN]:
         label = f"{one.line.id}, {one.line.suggests and one.line.suggests.question}"
         lead = {"close": "Done?", "move": "Moved?"}.get(one.kind, "A task?")
         item = one.item
         under = [Row(item.id, item.text, author=item.author, limit=SHORT_BYTES, lead="about")] if item else []
         facts = {key: value for key, value in suggestion_record(one).items() if key not in ("text", "author")}
         rows.append(Row(label, one.line.text, facts, one.ledger.author, under=under, lead=lead, aside=one.line.id))
-    rest, hint = "`ramble state --maybe` lists them.", "(`ramble fix ID yes` or `no`)"
+    more = "; `ramble review` has the earlier ones" if len(waiting) > QUESTIONS_SHOWN else ""
+    rest, hint = "`ramble state --maybe` lists them.", f"(`ramble fix ID yes` or `no`{more})"
     yield Section("unsure", "Unsure", rows, rest, hint, colour="yellow")
 
 
@@ -178,6 +181,13 @@ def _filed(memory: Memory, _: State) -> Iterator[Section]:
         before = close.last_day_before(memory, closes[0], closes[1], since)
     yield _entries(memory, "Filed since the last close", since, "Nothing.")
     yield _entries(memory, "Filed just before that close", before)
+
+
+def _unseen(memory: Memory, _: State) -> Iterator[Section]:
+    looked = Looked(memory)
+    since, steps = looked.since.timestamp(), memory.index.steps_after(memory.index.clock() - doings.MOST_READ)
+    steps = [step for step in steps if step.at >= since and looked.is_new(step.id)]
+    yield replace(_entries(memory, "Filed since you last looked", steps), seen_as=[step.id for step in steps])
 
 
 def _entries(memory: Memory, title: str, steps: list[Step], empty: str = "") -> Section:

@@ -1,4 +1,4 @@
-"""Which of ramble's doings its owner has seen in a brief. The record is this machine's, and holds only ids and days."""
+"""Which doings and filings the owner has seen in a brief. The record is this machine's, and holds only ids and days."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,7 +16,7 @@ class Looked:
         self._files, self._today = memory.files, date.today()
         record = self._files.recall(_RECORD)
         seen = record.get("seen")
-        self._seen: dict[str, object] = seen if isinstance(seen, dict) else {}  # By doing, the day it was first shown.
+        self._seen: dict[str, object] = seen if isinstance(seen, dict) else {}  # By key, the day it was first shown.
         # The last day with a look before today, so that looking again today changes nothing on the page.
         self._before = self._today
         with suppress(KeyError, TypeError, ValueError):

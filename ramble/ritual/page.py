@@ -62,6 +62,7 @@ class Section:
     backwards: bool = False  # Whether it reads best from its last row.
     weight: int = 1  # Its share of the room.
     colour: str = "cyan"
+    seen_as: Sequence[str] = ()  # The keys that the owner's look uses up, whatever there is room for.
     fitting: int = 0  # How many of the rows there is room for.
 
     @property

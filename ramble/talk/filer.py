@@ -139,7 +139,9 @@ class Filer:
         filed = pipeline.file(recording, transcript)
         self._last = filed.ledger.id
         status = int(bool(filed.problems or take.problems))
-        return Reply(describe_revision(filed.revision), _unheard(filed.ledger), status, _summary(filed.ledger))
+        return Reply(
+            describe_revision(filed.revision, filed.words_of), _unheard(filed.ledger), status, _summary(filed.ledger)
+        )
 
     def _follow(self, take: Take, cutter: Cutter) -> Transcript:
         """One stretch is heard at a time, so on a slow machine they grow longer instead of piling up."""

@@ -180,6 +180,20 @@ def test_only_the_owners_look_counts_and_what_it_showed_stays_for_that_day(owner
     assert not quoted(owner, "Changed")
 
 
+def test_the_owner_is_shown_an_entry_on_one_morning_though_nothing_is_ever_closed(owner, monkeypatch):
+    def look(days):
+        days_pass(monkeypatch, days)
+        sections = brief.gather(load(repo=owner.repo), for_owner=True)
+        brief.note_look(owner.memory, sections)
+        return [row.words for one in sections if one.name == "filed" for row in one.shown]
+
+    assert look(0) == look(0) == quoted(owner, "Filed") != []
+    file_memo(owner.memory, "2026-03-01 07:00", "An old memo came late.")
+    assert look(1) == ["An old memo came late."]
+    assert look(2) == look(15) == look(16) == look(17) == []
+    assert "swarmed" in page(owner)
+
+
 def test_what_happened_during_a_long_absence_or_had_no_room_is_shown_later(owner, monkeypatch):
     run(owner, "brief", "--seen")
     tasks = file_memo(

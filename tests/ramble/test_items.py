@@ -5,12 +5,14 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
+from ramble.config import load
 from ramble.filing import effects
 from ramble.memory import corrections, draft, suggestions
 from ramble.memory.close import close
 from ramble.memory.events import Span
 from ramble.memory.purge import purge
 from ramble.review.audit import Audit
+from ramble.ritual import brief
 from route import Piece, Route, Suggestion, Suggests
 from tests.ramble.clones import meet, two_machines
 
@@ -167,6 +169,22 @@ def asked(box):
         "The gate squeaks.": Suggestion(Suggests.OPEN),
     }
     return [box.decide(text, text, route=Route.JOURNAL, suggests=one).id for text, one in said.items()]
+
+
+def test_a_question_about_an_item_is_printed_with_its_words(owner):
+    owner.say("I need to call the dentist.", "2026-03-14 08:00")
+    owner.drop("2026-03-15.txt", b"The dentist was fine in the end.")
+    (item,) = owner.memory.state().live
+    assert f"yes`)\n  {item.id}    about  I need to call the dentist.\n" in owner.ramble("run").stdout
+
+
+def test_the_brief_says_where_the_questions_are_that_it_does_not_show(box, asked):
+    def hint():
+        return next(one.hint for one in brief.gather(load(repo=box.memory.root)) if one.name == "unsure")
+
+    assert "review" not in hint()
+    box.decide("tap", "The tap drips.", route=Route.JOURNAL, suggests=Suggestion(Suggests.OPEN))
+    assert "ramble review" in hint()
 
 
 def test_suggestions_are_asked_outside_state_md_and_lapse(box, asked, monkeypatch):
