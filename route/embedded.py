@@ -24,7 +24,7 @@ from route.news import CLOSING, News, NewsReader
 from route.pieces import clauses, piece_text, split
 from route.speech import CURRENT_FOR, Part, Speech, context
 from route.tasks import named_most, names_apart, task
-from route.words import holds_figure, words
+from route.words import holds_figure, points_back, words
 
 BY = "embedded"
 
@@ -214,6 +214,8 @@ class EmbeddedRouter:
             if self._is_task(self._opinion(piece_text(spoken, part) + "."), beside=closed):
                 piece = self._piece(said, Piece(part), live)
                 pieces.append(replace(piece, repeats=None) if piece.repeats in closes else piece)
+        if len(pieces) == 1 and not pieces[0].repeats and points_back(text_of(spoken, pieces[0])):
+            return (Piece(),)  # "I have to collect it" needs the rest.
         return tuple(pieces)
 
     def _piece(self, said: Said, piece: Piece, live: Live) -> Piece:
@@ -288,7 +290,9 @@ def _decision(route: Route, chance: float, parts: Floats, news: Mapping[str, Cha
     any_task = float(parts[[Part.STATE, Part.LEANS, Part.REPEATS, Part.CIRCLES]].sum())
     if current and parts[Part.CIRCLES] > CIRCLE_ABOVE * any_task:
         return Decision(route, BY, float(parts[Part.CIRCLES]), repeats=current)
-    return Decision(route, BY, chance, leans=float(parts[Part.LEANS]) > LEAN_ABOVE * any_task)
+    # More about the thing just spoken of, when that is no item, needs the sentence that named it.
+    leans = float(parts[Part.LEANS]) + (0 if current else float(parts[Part.CIRCLES]))
+    return Decision(route, BY, chance, leans=leans > LEAN_ABOVE * any_task)
 
 
 def _apply(decision: Decision, said: Said, before: str, live: Live) -> None:

@@ -10,11 +10,10 @@ from route.commands import Command, Phrases, commands
 from route.decision import Decision, Memo, Route, Router, Said, Suggestion, Suggests
 from route.items import Items
 from route.record import only_returns
-from route.words import gist, words
+from route.words import gist, points_back
 
 BY_COMMAND = "command"
 _UNNAMED_SUBJECT = re.compile(r"(?:he|she|they|which (?:means|i|we))\b")
-_POINTING_BACK = frozenset({"it", "that", "this", "them", "those", "him", "her", "there"})
 
 
 def decide(memo: Memo, router: Router, phrases: Phrases) -> list[Decision]:
@@ -106,4 +105,4 @@ def _leans(text: str, decision: Decision) -> bool:
     ):
         return True
     # Without its phrase, "Remind me to pay Sam" looks like a fragment, so a command must show that it leans.
-    return decision.leans and (decision.by != BY_COMMAND or not _POINTING_BACK.isdisjoint(words(text)))
+    return decision.leans and (decision.by != BY_COMMAND or points_back(text))

@@ -9,6 +9,7 @@ FILLERS = (
     *("please", "like", "you know", "i mean", "by the way", "hang on", "hold on", "oops", "look", "listen", "ramble"),
 )
 _LEADING_FILLERS = re.compile(rf"^(?:(?:{'|'.join(FILLERS)})(?: |$))++")
+_POINTING_BACK = frozenset({"it", "that", "this", "them", "those", "him", "her", "there"})
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _COUNTING = re.compile("(?:12|123|1234|12345|321|54321)*")
 
@@ -28,6 +29,11 @@ def holds_figure(text: str) -> bool:
     written = "".join(filter(str.isdigit, text))
     spelled = "".join(str(_DIGITS.index(word)) for word in words(text) if word in _DIGITS)
     return not _COUNTING.fullmatch(written) or (len(spelled) >= 3 and not _COUNTING.fullmatch(spelled))
+
+
+def points_back(text: str) -> bool:
+    """Whether it has a word that may stand for something said before."""
+    return not _POINTING_BACK.isdisjoint(words(text))
 
 
 def gist(text: str) -> str:
