@@ -14,7 +14,6 @@ from ramble.memory.ledger import OWNER, ROUTES, Action, Ledger, Line, LineRoute,
 from ramble.memory.store import Memory
 
 LESSONS = 500  # The latest so many corrections teach the routers.
-STALE_DAYS = 14
 RUN_GAP = timedelta(minutes=15)  # Corrections less far apart, with nothing else between them, are one run.
 Does = Callable[[Ledger, Line, Items], tuple[Event, ...]]
 _NOT_UNDONE = (Action.HEARD, Action.LEAVE, Action.UNDO, Action.CLOSE, Action.SYNC, Action.EDITS, Action.MIGRATE)
@@ -149,17 +148,6 @@ def lessons(memory: Memory) -> list[Line]:
     """The utterances whose route the owner chose, oldest first."""
     ledgers = [memory.ledger(summary.path) for summary in memory.index.corrected(LESSONS)]
     return [line for ledger in ledgers for line in ledger.utterances if line.by == OWNER and line.text][-LESSONS:]
-
-
-def awaiting_a_ruling(items: Items, most_resting: int) -> list[Item]:
-    """The items that last went to rest; then the live ones that have long gone unmentioned, longest first."""
-    quiet = [
-        item
-        for item in items.live
-        if item.last_mentioned and (now() - item.last_mentioned).days >= STALE_DAYS
-        if not (item.pinned or item.is_due_after(now().date()))
-    ]
-    return [*items.resting(most_resting), *sorted(quiet, key=lambda item: (item.last_mentioned, item.age))]
 
 
 def _openings(line: Line) -> tuple[Event, ...]:

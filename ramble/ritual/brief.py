@@ -12,7 +12,18 @@ from ramble.config import Settings
 from ramble.errors import RambleError
 from ramble.health import status
 from ramble.json_keys import item_record, suggestion_record
-from ramble.memory import Action, Change, Item, Items, Memory, Status, close, corrections, doings, journal, passages
+from ramble.memory import (
+    Action,
+    Change,
+    Item,
+    Items,
+    Memory,
+    close,
+    doings,
+    journal,
+    offers,
+    passages,
+)
 from ramble.memory.agenda import agenda
 from ramble.memory.fields import write_due
 from ramble.memory.files import lines_of
@@ -210,10 +221,8 @@ def _entries(memory: Memory, title: str, steps: list[Step], empty: str = "") -> 
 
 
 def _stale(memory: Memory, state: State) -> Iterator[Section]:
-    waiting = corrections.awaiting_a_ruling(state(), STALE_SHOWN)
-    resting = [item for item in waiting if item.status is Status.RESTING]
-    rows = []
-    for item in waiting[: len(resting) + STALE_SHOWN]:
+    resting, rows = offers.resting(memory, state())[:STALE_SHOWN], []
+    for item in resting + offers.quiet(state())[:STALE_SHOWN]:
         at = item.last_mentioned
         label = f"{item.id}, {'resting, ' * (item in resting)}last mentioned {at:%Y-%m-%d}"
         rows.append(_item(item, label, _day(at) if at else "", "resting" * (item in resting)))
