@@ -10,7 +10,7 @@ from route.decision import Suggestion, Suggests
 
 # The least chance at which each is done, chosen on the shipped set and scripts/router/validation*.jsonl.
 CLOSE_ABOVE = 0.9
-CLOSE_BESIDE_ANOTHER_ABOVE = 0.8  # A sentence that opens or closes another item can ask nothing.
+CLOSE_BESIDE_A_TASK_ABOVE = 0.8  # A sentence that opens an item can ask nothing, and its item shows what happened.
 MOVE_ABOVE = 0.6
 ASK_ABOVE = 0.25
 ASK_ABOUT_A_TASK_ABOVE = 0.5  # A sentence that would open an item is worth more as that.
@@ -28,8 +28,7 @@ class Chances:
 
 def closed(news: Mapping[str, Chances], *, opens: bool) -> list[str]:
     """The surest first."""
-    beside_another = opens or any(chances.closes > CLOSE_ABOVE for chances in news.values())
-    enough = CLOSE_BESIDE_ANOTHER_ABOVE if beside_another else CLOSE_ABOVE
+    enough = CLOSE_BESIDE_A_TASK_ABOVE if opens else CLOSE_ABOVE
     return sorted((item for item in news if news[item].closes > enough), key=lambda item: -news[item].closes)
 
 

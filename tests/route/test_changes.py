@@ -5,7 +5,6 @@ from datetime import UTC, date, datetime
 import pytest
 
 from route import Correction, Memo, Phrases, Route, Said, Suggestion, Suggests, decide, one_item_each, piece_id
-from route.changes import Chances, closed
 from route.embedded import EmbeddedRouter
 from route.evaluation import Score
 from route.items import text_of
@@ -177,12 +176,6 @@ def test_a_quarter_of_the_near_misses_that_decided_nothing(router):
     assert total.closed_wrongly <= total.sentences / 60
     assert total.closed_rightly >= 0.75 * total.to_close and total.moved_rightly >= 0.75 * total.to_move
     assert total.closed_rightly + total.closes_suggested >= 0.9 * total.to_close
-
-
-def test_an_item_that_could_not_be_asked_about_closes_beside_a_sure_one():
-    news = {"rice": Chances(closes=0.85), "tea": Chances(closes=0.5)}
-    assert closed(news, opens=False) == []
-    assert closed(news | {"onions": Chances(closes=0.95)}, opens=False) == ["onions", "rice"]
 
 
 def test_a_task_beside_a_close_keeps_the_words_that_it_points_back_to(router):
