@@ -21,6 +21,7 @@ class Forgotten:
     lines: list[Line]
     still_in: list[str]  # Where the same words stand in their own right, or were edited by hand.
     titles: int = 0  # Of topics, which went with the words.
+    kin: Sequence[Ledger] = ()  # The note's later versions, and a recording or transcript of the same speech.
 
 
 def forget(memory: Memory, wanted: str) -> Forgotten:
@@ -43,7 +44,9 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
                 if gone:
                     memory.note_forgetting(version.path)
                     draft.revise(version, Action.FORGET, list(gone.values()))
-        return Forgotten(memory.ledger(ledger.path), lines, _places(memory, secret), titles)
+        later = [one for one, _ in versions if one.revisions[0].n > ledger.revisions[0].n and one.fact("continues")]
+        kin = later + [one for one, _ in twins]
+        return Forgotten(memory.ledger(ledger.path), lines, _places(memory, secret), titles, kin)
 
 
 def forget_titles_left_over(memory: Memory) -> None:

@@ -29,7 +29,7 @@ def what_remains(settings: Settings, memory: Memory, forgotten: Forgotten, wante
         found.append("Backups made until now. `ramble backup --drop-older` makes a new one and deletes them.")
     if settings.outbox and any(event.change is Change.FORGOTTEN for some in ledger.events.values() for event in some):
         found.append("The phone's copy of the outbox, until it next syncs, and any calendar that imported agenda.ics.")
-    originals = Finder(memory).originals(one.digest for one in ledger.fingerprints)
+    originals = Finder(memory).originals(copy.digest for one in (ledger, *forgotten.kin) for copy in one.fingerprints)
     found += [f"The original, {path}. Delete it there and on the device that made it." for path in originals]
     if not originals and ledger.source != "typed" and ledger.kind != "note":
         found.append("Perhaps the original, in an archive or on the device that made it. Delete it there.")

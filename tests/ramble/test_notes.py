@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from capture import typed
+from ramble.config import load
 from ramble.filing import prose, report
 from ramble.memory import corrections
 from ramble.memory.check import check
@@ -15,6 +16,7 @@ from ramble.memory.forget import forget
 from ramble.memory.purge import purge
 from ramble.memory.spelling import corrects
 from ramble.privacy import held
+from ramble.ritual.remains import what_remains
 from route import Phrases
 from tests.ramble.clones import meet, two_machines
 
@@ -382,6 +384,13 @@ def test_no_version_of_a_note_stays_named_after_a_forgotten_sentence(owner, name
     forget_secret(owner)
     purge(owner.memory)
     assert "Zebedee" not in owner.git("log", "--all", "-p") and not check(owner.memory)
+
+
+def test_forget_names_the_note_as_it_now_is(owner):
+    save(owner, "day.txt", SECRET, TIDE)
+    save(owner, "day.txt", SECRET, TIDE, "It rained.")
+    forgotten = forget(owner.memory, next(owner.memory.ledgers()).utterances[0].id)
+    assert f"The original, {owner.inbox / 'day.txt'}." in what_remains(load(), owner.memory, forgotten, "")[-1]
 
 
 def test_two_machines_that_filed_the_same_words_a_week_apart_keep_both(tmp_path):
