@@ -217,7 +217,7 @@ class Files:
         if not (self.root / "ramble.toml").exists():
             return
         with contextlib.suppress(OSError):
-            temporary = self._temporary(name)
+            temporary = self._temporary(name).with_suffix(".record")
             temporary.write_text(json.dumps(record))
             temporary.replace(self.own() / f"{name}.json")
 

@@ -136,7 +136,8 @@ class Memory:
             self.commit([*self.render_views(), *scrubbed], "Commit what an interrupted run had filed", Action.FILED)
             for leftover in self.root.glob(".ramble/tmp/*"):
                 with contextlib.suppress(OSError):
-                    if leftover.stat().st_mtime < time.time() - 60:
+                    # Only a record is written without the lock. Any other may hold words that were never filed.
+                    if leftover.suffix != ".record" or leftover.stat().st_mtime < time.time() - 60:
                         leftover.unlink()
 
     def finish(self) -> None:

@@ -158,13 +158,14 @@ def test_held_words_of_an_add_that_crashes_at_any_write_are_shown_or_gone(owner)
             pipeline.run([owner.inbox])
         kept = [path for path in audio_copies.held_folder().glob("*") if "wombat" in path.read_text()]
         assert len(kept) == len(held.passages(owner.memory)), step
+        assert {path.suffix for path in owner.repo.glob(".ramble/tmp/*") if path.is_file()} <= {".record"}, step
         if kept:
             break
     assert step > 1
 
 
 def test_adding_again_finishes_a_filing_that_was_cut_short(owner, monkeypatch):
-    owner.say("It rained.")
+    owner.say("It rained.", at="2026-03-14 09:00")
     with monkeypatch.context() as patch:
         patch.setattr("ramble.memory.Memory.commit", lambda *_: None)
         owner.say("Buy soap.", at="2026-03-14 08:00")
