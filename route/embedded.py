@@ -112,7 +112,7 @@ class EmbeddedRouter:
                 news = adviser.repeats(said.text, news, live.texts)
             news = {item: self._answers.applied(sentence, self._item(live.texts[item]), news[item]) for item in news}
             circled = current[0] if current and familiar >= UNDERSTOOD and not said.route else None
-            decision = _decision(route, chances[route], parts, news, circled)
+            decision = _decision(route, chances[route], parts, news, circled, commanded=bool(said.route))
             decision = self._with_news(said, decision, news, live, ruled, adviser)
             if decision == Decision(Route.JOURNAL, BY, chances[route]) and not ruled and familiar >= UNDERSTOOD:
                 unsure = chances[Route.STATE] > ASK_ABOVE and not self._lessons.follow(sentence) and not _repeated(news)
@@ -282,7 +282,9 @@ def _repeated(news: Mapping[str, Chances]) -> str | None:
     return item if item and news[item].repeats > REPEAT_ABOVE else None
 
 
-def _decision(route: Route, chance: float, parts: Floats, news: Mapping[str, Chances], current: str | None) -> Decision:
+def _decision(
+    route: Route, chance: float, parts: Floats, news: Mapping[str, Chances], current: str | None, *, commanded: bool
+) -> Decision:
     if route is not Route.STATE:
         return Decision(route, BY, chance)
     if item := _repeated(news):
@@ -291,7 +293,7 @@ def _decision(route: Route, chance: float, parts: Floats, news: Mapping[str, Cha
     if current and parts[Part.CIRCLES] > CIRCLE_ABOVE * any_task:
         return Decision(route, BY, float(parts[Part.CIRCLES]), repeats=current)
     # More about the thing just spoken of, when that is no item, needs the sentence that named it.
-    leans = float(parts[Part.LEANS]) + (0 if current else float(parts[Part.CIRCLES]))
+    leans = float(parts[Part.LEANS]) + (0 if current or commanded else float(parts[Part.CIRCLES]))
     return Decision(route, BY, chance, leans=leans > LEAN_ABOVE * any_task)
 
 
