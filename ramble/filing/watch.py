@@ -71,6 +71,14 @@ def _wait_for_repository(load_settings: Callable[[], Settings], warn: Callable[[
         time.sleep(1)
 
 
+def _is_there(settings: Settings) -> bool:
+    try:
+        settings.memory().files.place.require()
+    except Gone:
+        return False
+    return True
+
+
 def _record(memory: Memory) -> dict[str, Any]:
     """One that was moved or copied with its repository is about another place."""
     record, here = memory.files.recall(WATCHER), str(memory.root.resolve())
@@ -125,9 +133,9 @@ class _Watcher(Observer):
                     if load_settings() != settings:
                         return
                     growing = bool(pipeline.run(pipeline.sources([]), self).growing)
-                except Gone:
-                    return
                 except (RambleError, ModelError, OSError) as error:
+                    if isinstance(error, Gone) or not _is_there(settings):  # If it went in mid-run, any step may fail.
+                        return
                     self.warn(f"{error} The watcher goes on, and tries again.")
             pipeline.rest()
             self._heart.tick(settings)
