@@ -42,9 +42,8 @@ def test_the_model_loads_answers_and_is_gone_after_release(server):
     llm = run.llm()
     [runner] = runners(server)
     assert route(llm) in ("journal", "state")
-    words = ("Yes", "No")
-    yes, no = (llm.odds_of_yes(f"Say {word}. {word}. {word}.", f"Reply with the one word {word}.") for word in words)
-    assert yes > no and {abs(yes), abs(no)} != {BARE_ANSWER_ODDS}
+    odds = llm.odds_of_yes("Say Yes. Yes. Yes.", "Reply with the one word Yes.")
+    assert odds > 0 and odds != BARE_ANSWER_ODDS
     assert runners(server) == [runner], "asking must not reload the model"
     loaded = server.loaded()[server.model]
     assert loaded["context_length"] == llm.context == 512

@@ -244,7 +244,7 @@ def test_kill_9_at_random_moments(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_what_was_finished(owner, memo, how):
     owner.drop("20260301_080000.txt", b"Remind me to buy stamps.")
-    owner.drop("20260302_080000.m4a", memo("A long walk in the rain.", repeat=400))
+    owner.drop("20260302_080000.wav", memo("A long walk in the rain.", suffix=".wav", codec="pcm_s16le", repeat=400))
     owner.ramble("init")
     run = subprocess.Popen(owner.command("run"), env=owner.env, stderr=subprocess.PIPE, text=True)
     try:

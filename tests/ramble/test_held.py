@@ -146,8 +146,9 @@ def test_a_crash_before_the_transcript_loses_nothing_and_a_dry_run_writes_nothin
     with monkeypatch.context() as patch, owner.pipeline() as pipeline, pytest.raises(ZeroDivisionError):
         patch.setattr(store, "_with_new_revisions", lambda *_: 1 / 0)
         pipeline.run([owner.inbox])
-    held.tidy(owner.memory)
     assert "Zebedee" in on_disk(home) and not owner.memory.index.summaries
+    held.tidy(owner.memory)
+    assert "Zebedee" not in on_disk(home)  # The note is still in the inbox.
     with owner.pipeline() as pipeline:
         pipeline.run([owner.inbox])
     assert held_words(owner) == [SECRET, ASK]

@@ -62,6 +62,7 @@ def test_a_backlog_leaves_the_owners_model_loaded(owner, home, memo, monkeypatch
     [gave_up] = [at for at, line in said if "Ollama holds chat:latest" in line and "Whisper runs on the CPU" in line]
     assert len(waits) <= 1 and gave_up - min(waits, default=gave_up) < 30  # Half the default, for a slow machine.
     assert [line["text"].split()[-1] for line in owner.json("log")] == ["morning.", "dentist."]
+    assert sum("smol:latest failed its self-test" in line for _, line in said) == 1
     assert owner.git("status", "--porcelain") == ""
     asked = [body for path, body in fake_ollama.requests if path == "/api/generate" and body.get("keep_alive") != 0]
     assert asked and all(body["model"] == "smol:latest" and body["options"]["num_gpu"] == 0 for body in asked)
@@ -75,16 +76,16 @@ def test_beside_the_watcher_each_recording_is_heard_once(owner, home, memo, monk
     standin = {"PYTHONPATH": STANDIN, "STANDIN_WINDOW_S": 0, "STANDIN_LOG": log, "STANDIN_GATE": gate}
     for name, value in standin.items():
         monkeypatch.setenv(name, str(value))
-    with watching(owner, home, RAMBLE_WHISPER="tiny"):
+    with watching(owner, home, "scripts.benchmark.pretend", RAMBLE_WHISPER="tiny"):
         eventually(log.exists)
         with start_nightly(owner, home, monkeypatch, whisper="tiny") as nightly:
             try:
                 assert "Another ramble is filing 4 recordings" in nightly.stdout.readline()
             finally:
                 gate.touch()
-            nightly.communicate(timeout=120)
+            assert "Heard by" not in nightly.communicate(timeout=120)[0]
         assert nightly.returncode == 0 and len({line["source"] for line in owner.json("log")}) == 4
-    assert sum(windows for step, windows, *_ in calls(log) if step == "encode") == 4
+    assert sum(windows for step, windows, *_ in calls(log) if step == "encode") == 4 + 1  # One proves the card.
 
 
 @pytest.mark.parametrize("fate", ["killed", "stopped"])

@@ -299,7 +299,7 @@ def test_related_shows_only_earlier_times(owner):
     item = next(iter(ledger.lines))
     for name in (item, item[:6].upper(), "leave job", ledger.id, ledger.revisions[0].id, "journal/2026-02-01.md:5"):
         assert [hit.text for hit in searcher(owner).related(name)] == [first]
-    assert search_command(owner, "--related", item).stdout.splitlines()[1:] == [f"  {first}"]
+    assert search_command(owner, "--related", item).stdout.splitlines()[1] == f"  > {first}"
     with pytest.raises(RambleError, match="ramble log"):
         searcher(owner).related("nothing")
 

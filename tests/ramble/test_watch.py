@@ -3,6 +3,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -15,13 +16,13 @@ from tests.ramble.harness import eventually
 
 
 @contextlib.contextmanager
-def watching(owner, home, **variables):
+def watching(owner, home, program="ramble", **variables):
     """A watcher that has told systemd it is ready."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(home / "notify"))
         systemd.settimeout(120)
         env = owner.env | {"NOTIFY_SOCKET": str(home / "notify"), **variables}
-        watcher = subprocess.Popen(owner.command("watch"), env=env, stderr=subprocess.PIPE, text=True)
+        watcher = subprocess.Popen([sys.executable, "-m", program, "watch"], env=env, stderr=subprocess.PIPE, text=True)
         try:
             assert systemd.recv(100) == b"READY=1"
             yield watcher

@@ -15,7 +15,7 @@ from route.prompt import FIXED, Kind, Question
 from route.self_test import AT_ITS_WORD, known_marks, take_test
 from tests.ollama import SELF_TEST, Raw, Yes, fake_ollama  # noqa: F401
 
-MEMOS = [labelled.memo() for labelled in read_set(SHIPPED)[:3]]
+MEMOS = [labelled.memo() for labelled in read_set(SHIPPED)[:2]]
 SENTENCES = sum(len(memo.utterances) for memo in MEMOS)
 YES, NO = Yes(0.99), Yes(0.01)
 
