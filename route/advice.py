@@ -37,7 +37,7 @@ class Doubt:
 DOUBTS = {
     Kind.TASK: Doubt(0.15, 0.85, weight=2, bias=-0.25),
     Kind.DISCARD: Doubt(0.3, 0.95, weight=2, bias=-0.5),
-    Kind.CLOSE: Doubt(0.1, 0.97, weight=3, bias=1),
+    Kind.CLOSE: Doubt(0.1, 0.97, weight=2, bias=0.5),
     Kind.MOVE: Doubt(0.2, 0.85, weight=1.5),
     Kind.SAME: Doubt(0.35, 0.8, weight=1.5),
     Kind.SPLIT: Doubt(0.3, 0.85, weight=1.5),

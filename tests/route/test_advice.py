@@ -172,7 +172,7 @@ def test_no_answer_discards_a_fragment_or_a_long_sentence(ollama, text):
 
 
 @pytest.mark.parametrize(
-    ("answer", "closes", "suggests"), [(YES, ("i0",), False), (Yes(0.5), (), True), (NO, (), False)]
+    ("answer", "closes", "suggests"), [(YES, ("i0",), False), (Yes(0.5), (), True), (Yes(0.0001), (), False)]
 )
 def test_a_doubtful_close_is_settled_and_a_near_tie_only_suggests(ollama, answer, closes, suggests, caplog):
     spoken = memo("The gutters are flowing again.", items=["Get someone to look at the gutters"])
