@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 SENTENCES_A_QUESTION = 3  # On a CPU.
 FIRST_QUESTIONS = 3  # A run of very few sentences may still ask these.
 LONGEST_DISCARD_WORDS = 20
-ONLY_SUGGESTED = 0.75
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,9 @@ class Adviser:
         for item in sorted(news, key=lambda item: -news[item].closes):
             anyway = self._thorough and news[item].closes > changes.CLOSE_ABOVE
             closes = self._weigh(Question(Kind.CLOSE, text, items[item]), news[item].closes, anyway=anyway)
-            weighed[item] = replace(news[item], closes=closes if may_close else min(closes, ONLY_SUGGESTED))
+            if closes <= changes.CLOSE_ABOVE or not may_close:  # Its word does not reach for the lower level.
+                closes = min(closes, max(news[item].closes, changes.CLOSE_BESIDE_A_TASK_ABOVE))
+            weighed[item] = replace(news[item], closes=closes)
         if news and not changes.closed(weighed, opens=False):
             item = max(news, key=lambda item: news[item].moves)
             moves = self._weigh(Question(Kind.MOVE, text, items[item]), news[item].moves)

@@ -9,7 +9,7 @@ import pytest
 from models import BadReply, LlmUnavailable, Policy, Scheduler
 from route import ChosenRouter, Correction, Memo, Phrases, Route, Said, decide
 from route.advice import DOUBTS, Adviser, Tally
-from route.changes import Chances
+from route.changes import Chances, closed
 from route.labelled import SHIPPED, read_set
 from route.prompt import FIXED, Kind, Question
 from route.self_test import AT_ITS_WORD, known_marks, take_test
@@ -182,6 +182,11 @@ def test_a_doubtful_close_is_settled_and_a_near_tie_only_suggests(ollama, answer
         (decision,) = decide(spoken, router(), Phrases())
     assert (decision.closes, bool(decision.suggests)) == (closes, suggests)
     assert '"The gutters are flowing again."' in caplog.text and "chance" in caplog.text
+
+
+def test_a_weak_yes_does_not_close_an_item_beside_a_task(ollama):
+    news = adviser(ollama, Yes(0.85)).news("Only have to send it.", {"i": Chances(closes=0.55)}, {"i": "Send it"})
+    assert news["i"].closes > 0.55 and not closed(news, opens=True)
 
 
 def test_moves_errands_and_splits_follow_the_answer(ollama, monkeypatch):
