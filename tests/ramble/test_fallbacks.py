@@ -11,7 +11,7 @@ NOTE = b"The gutters are flowing again. It rained."
 def ollama(fake_ollama, monkeypatch):  # noqa: F811
     """On a GPU, and sure of the one close that the embedded router would only suggest."""
     fake_ollama.pass_self_test(
-        then=lambda prompt: "yes" if "flowing" in prompt and "done or cancelled" in prompt else "no"
+        then=lambda prompt: "yes" if "flowing" in prompt and "done or cancelled" in prompt else "no", yes="yes", no="no"
     )
     fake_ollama.gpu_share = lambda name: 1
     monkeypatch.setenv("RAMBLE_ROUTER", "auto")
