@@ -9,7 +9,6 @@ from pathlib import PurePath
 from ramble.config import Settings
 from ramble.filing.report import Report
 from ramble.filing.resources import Resources
-from ramble.memory.place import Gone
 from ramble.text import count, one_line
 from transcribe.stopwatch import Stopwatch
 
@@ -34,9 +33,7 @@ class RunRecord:
 
     def save(self, scanned: bool, failure: str | None) -> None:
         resources, report = self._resources, self._report
-        try:
-            resources.memory.files.place.require()
-        except Gone:
+        if resources.memory.files.place.is_gone():
             return  # There is nowhere to note that it was told, so the heartbeat tells of it, once.
         record = resources.memory.files.recall(LAST_RUN)
         problems = report.problems + ([failure] if failure else [])

@@ -71,14 +71,6 @@ def _wait_for_repository(load_settings: Callable[[], Settings], warn: Callable[[
         time.sleep(1)
 
 
-def _is_there(settings: Settings) -> bool:
-    try:
-        settings.memory().files.place.require()
-    except Gone:
-        return False
-    return True
-
-
 def _record(memory: Memory) -> dict[str, Any]:
     """One that was moved or copied with its repository is about another place."""
     record, here = memory.files.recall(WATCHER), str(memory.root.resolve())
@@ -134,7 +126,8 @@ class _Watcher(Observer):
                         return
                     growing = bool(pipeline.run(pipeline.sources([]), self).growing)
                 except (RambleError, ModelError, OSError) as error:
-                    if isinstance(error, Gone) or not _is_there(settings):  # If it went in mid-run, any step may fail.
+                    # If it went in mid-run, any step may fail.
+                    if isinstance(error, Gone) or settings.memory().files.place.is_gone():
                         return
                     self.warn(f"{error} The watcher goes on, and tries again.")
             pipeline.rest()

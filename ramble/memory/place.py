@@ -17,11 +17,15 @@ class Place:
     def __init__(self, root: Path) -> None:
         self._root, self._was_here = root, False
 
-    def require(self) -> None:
-        """Fails if this process or a watcher has had a repository here, and there is none now."""
+    def is_gone(self) -> bool:
+        """Whether this process or a watcher has had a repository here, and there is none now."""
         if any((self._root / name).exists() for name in ("ramble.toml", ".git")):
             self._was_here = True
-        elif self._was_here or self._mark.exists():
+            return False
+        return self._was_here or self._mark.exists()
+
+    def require(self) -> None:
+        if self.is_gone():
             raise Gone(
                 f"The repository is no longer at {self._root}, so nothing is filed; recordings wait where they are. "
                 "Mount its disk, set repo to its new place, or start a new one with `ramble init`."
