@@ -11,6 +11,7 @@ from pathlib import PurePath
 
 from capture import Found
 from capture.formats import TEXT_SUFFIXES
+from ramble.filing.supersede import WORDED
 from ramble.filing.work import Prepared
 from ramble.memory import Ledger, Line, LineRoute, Memory
 from ramble.memory.names import gives_away, neutral, note_key
@@ -78,12 +79,13 @@ def without_repeats(memory: Memory, read: Prepared) -> Prepared:
     for summary in dict.fromkeys([*named, *memory.index.versions(note_key(recording.source))[-_NAMESAKES:]]):
         note = memory.ledger(summary.path)
         has_secrets = any(line.route in _SECRET for line in note.lines.values())
-        if written := _letters(line.text for line in note.utterances):
+        sentences = [line for line in note.lines.values() if line.route in WORDED]  # It may wait for a router too.
+        if written := _letters(line.text for line in sentences):
             if _share(written, _letters(line.text for line in lines)) < _SAME:
                 continue
         elif not has_secrets or abs(note.recorded_at - recording.recorded_at) > timedelta(days=1):
             continue
-        echoes = _echoes(lines, note.utterances)
+        echoes = _echoes(lines, sentences)
         # `forget` will not find the words here, so it could not tell that the name is made of them.
         if not recording.revisions and gives_away(recording.source, (line.text for line in lines)):
             untitled = {key: fact for key, fact in recording.facts.items() if key != "title"}

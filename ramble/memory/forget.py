@@ -34,6 +34,8 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
                 ledger.lines[one] for one, _ in sorted(secret.earlier) if ledger.lines[one].route == LineRoute.WITHDRAWN
             ]
             twins = _twins(memory, lines)
+            for twin in (one for one, some in twins if any(line.text for line in some)):
+                _require_routed(twin)
             titles = _forget_titles(memory, draft, [*lines, *replaced, *(one for _, some in twins for one in some)])
             versions = [
                 (one, (lines + replaced if one.path == ledger.path else []) + _cut_off(one, secret))
@@ -43,7 +45,8 @@ def forget(memory: Memory, wanted: str) -> Forgotten:
                 gone = {line.id: _forgotten(version.lines[line.id], draft.items) for line in going}
                 if gone:
                     memory.note_forgetting(version.path)
-                    draft.revise(version, Action.FORGET, list(gone.values()))
+                    # A twin that waits for a router goes on waiting. Its lines have no words to blank, only audio.
+                    draft.revise(version, Action.HEARD if version.waiting else Action.FORGET, list(gone.values()))
         later = [one for one, _ in versions if one.revisions[0].n > ledger.revisions[0].n and one.fact("continues")]
         kin = later + [one for one, _ in twins]
         return Forgotten(memory.ledger(ledger.path), lines, _places(memory, secret), titles, kin)
@@ -78,11 +81,15 @@ def _find(memory: Memory, wanted: str) -> tuple[Ledger, list[Line]]:
     else:
         ledger, line = lookup.utterance(memory, wanted)
         lines = [line]
-    if ledger.waiting:
-        raise RambleError(f"{ledger.source} has not been routed. Run `ramble run --router embedded`, then forget it.")
+    _require_routed(ledger)
     if not lines:
         raise RambleError(f"{ledger.source} holds no words.")
     return ledger, lines
+
+
+def _require_routed(ledger: Ledger) -> None:
+    if ledger.waiting:
+        raise RambleError(f"{ledger.source} has not been routed. Run `ramble run --router embedded`, then forget it.")
 
 
 def _versions(memory: Memory, ledger: Ledger) -> list[Ledger]:
@@ -101,7 +108,6 @@ def _twins(memory: Memory, lines: Sequence[Line]) -> list[tuple[Ledger, list[Lin
     return [
         (ledger, [line for line in ledger.lines.values() if line.id in echoed or ids.intersection(line.echoes)])
         for ledger in ledgers
-        if not ledger.waiting
     ]
 
 

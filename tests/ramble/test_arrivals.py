@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ramble.config import load
+from ramble.errors import RambleError
 from ramble.memory import lookup
 from ramble.memory.check import check
 from ramble.memory.forget import forget
@@ -125,6 +126,44 @@ def test_forgetting_reaches_both_a_recorders_transcript_and_its_audio(owner, sou
     assert audio_copies.find(audio.id) and not audio_copies.untouched(audio.id)
     assert [line.route for line in owner.memory.ledger(audio.path).lines.values()] == ["forgotten", "discard"]
     assert "heron" not in owner.git("log", "--all", "-p") and owner.live() == [WALK[1]] and not check(owner.memory)
+
+
+@pytest.mark.parametrize("routed_by_then", ["neither", "text", "text, and audio elsewhere"])
+def test_forgetting_a_recorders_transcript_reaches_audio_that_waited(tmp_path, owner, sound, hears, routed_by_then):
+    box, laptop = two_machines(tmp_path)
+    said = ("The heron was back on the river.", "The water was very high all week.")
+    owner.drop("Voice 003.txt", " ".join(said).encode())
+    run(box, router="ollama" if routed_by_then == "neither" else "embedded")
+    hears(*said, "We swam.")
+    sound("Voice 003.m4a")
+    run(box, router="ollama")
+    audio = lookup.recording(box.memory, "Voice 003.m4a")
+    assert audio.waiting
+    if routed_by_then == "neither":
+        run(box)
+    elif routed_by_then != "text":
+        meet(box, laptop)
+        run(laptop)
+
+    forget(box.memory, next(iter(lookup.recording(box.memory, "Voice 003.txt").lines)))
+    forgetting.finish(load(repo=box.repo), box.memory, print)
+    assert audio_copies.find(audio.id) and not audio_copies.untouched(audio.id)
+    assert not check(box.memory)
+    if routed_by_then == "text":
+        run(box)
+    meet(box, laptop)
+    lines = list(box.memory.ledger(audio.path).lines.values())
+    assert lines[0].route == "forgotten" and b"heron" not in b"".join(box.committed().values())
+    assert sorted(text for _, text in box.utterances() if text) == [said[1], "We swam."]
+
+
+def test_audio_is_not_called_forgotten_while_its_words_wait_in_the_recorders_transcript(tmp_path):
+    box, _ = two_machines(tmp_path)
+    text = box.file("text", "The heron was back.", waiting=True)
+    audio = box.file("audio", "The heron was back?", text="", echoes=(*text.lines,))
+    with pytest.raises(RambleError, match=f"{text.source} has not been routed"):
+        forget(box.memory, audio.id)
+    assert box.memory.ledger(audio.path).lines == audio.lines and not box.memory.forgetting()
 
 
 @pytest.mark.parametrize("whole", [False, True])
