@@ -24,16 +24,22 @@ from ramble.memory.ledger import (
 )
 from ramble.text import escape, one_line, unescape
 
+
+def _any_spaces(pattern: str) -> re.Pattern[str]:
+    """An editor or a formatter may have put a tab or a no-break space wherever the pattern has a space."""
+    return re.compile(pattern.replace(" ", r"[^\S\r\n]"))
+
+
 NAME = re.compile(r"\d{4}-\d\d-\d\d-\d{4}-(?P<hash>[0-9a-f]{8})\.md")
-HEADING = re.compile(rf"## (?P<action>\w+) `(?P<id>{ID})`(?P<fields>.*)")
-FILED = re.compile(rf"<!-- filed ({ID}) -->")
-ROW = re.compile(rf"\s*[-*+] +`(?P<id>{ID})` +(?P<what>\S+) +(?P<kind>\w+)(?P<fields>[^|]*?)(?: *\| ?(?P<words>.*))?")
-ASIDE = re.compile(r"\s*[-*+] +(?P<kind>heard|warning) *\| ?(?P<words>.*)")
-_TOPIC = re.compile(rf"[-*+] +topic +`(?P<id>{ID})`(?P<fields>.*)")
-_OUR_ROW = re.compile(rf"\s*[-*+] +(?:(?:topic\s+)?`{ID}`|topic\s*$|(?:heard|warning)\s*\|)")
-_REST_OF_ROW = re.compile(r"(?!\s*(?:[-*+] |#+ |<!--|>))\s*\S")  # Whatever starts no block of its own.
-_FACT = re.compile(r"\w+:(?:\s*$| [\"'])")
-_REST_OF_FACT = re.compile(r"[ \t]+\S")
+HEADING = _any_spaces(rf"## (?P<action>\w+) `(?P<id>{ID})`(?P<fields>.*)")
+FILED = _any_spaces(rf"<!-- filed ({ID}) -->")
+ROW = _any_spaces(rf"\s*[-*+] +`(?P<id>{ID})` +(?P<what>\S+) +(?P<kind>\w+)(?P<fields>[^|]*?)(?: *\| ?(?P<words>.*))?")
+ASIDE = _any_spaces(r"\s*[-*+] +(?P<kind>heard|warning) *\| ?(?P<words>.*)")
+_TOPIC = _any_spaces(rf"[-*+] +topic +`(?P<id>{ID})`(?P<fields>.*)")
+_OUR_ROW = _any_spaces(rf"\s*[-*+] +(?:(?:topic\s+)?`{ID}`|topic\s*$|(?:heard|warning)\s*\|)")
+_REST_OF_ROW = _any_spaces(r"(?!\s*(?:[-*+] |#+ |<!--|>))\s*\S")  # Whatever starts no block of its own.
+_FACT = _any_spaces(r"\w+:(?:\s*$| [\"'])")
+_REST_OF_FACT = _any_spaces(r" +\S")
 _TIMES = re.compile(r"(\d+):([\d.]+)-(\d+):([\d.]+)")
 _SPAN = re.compile(rf"({ID})(?::(\d+)-(\d+))?")
 _QUOTING = (
@@ -129,7 +135,7 @@ def whole_rows(text: str) -> list[str]:
 
 
 def unwrapped(row: str) -> str:
-    return " ".join(line.strip(" \t") for line in plain_lines(row))
+    return " ".join(line.strip() for line in plain_lines(row))
 
 
 def read(path: str, text: str) -> Ledger:
@@ -150,7 +156,7 @@ def read(path: str, text: str) -> Ledger:
         try:
             if heading := HEADING.fullmatch(row):
                 blocks.append(_Block(heading, heading["id"] in marks))
-            elif ASIDE.fullmatch(row) or _TOPIC.fullmatch(row) or re.match(rf"[-*+] +`{ID}`", row):
+            elif ASIDE.fullmatch(row) or _TOPIC.fullmatch(row) or re.match(rf"[-*+]\s+`{ID}`", row):
                 blocks[-1].add(row, indent=len(raw) - len(raw.lstrip()))
         except (IndexError, KeyError, ValueError) as error:
             raise DamagedTranscript(path, number, "this line cannot be read") from error

@@ -154,6 +154,16 @@ def test_forget_takes_a_title_and_its_file_name_out_of_the_files_and_history(box
     box.assert_sound()
 
 
+def test_transcripts_with_no_break_spaces_keep_their_topics_and_can_be_forgotten(box):
+    gather(box, "Zebediah's swarm", *BEES)
+    for ledger in list(box.memory.ledgers()):
+        if ledger.kind == "note" or "Zebediah" in box.read(ledger.path):
+            box.write(ledger.path, re.sub("(?m)^- .*", lambda row: row[0].replace(" ", "\xa0"), box.read(ledger.path)))
+    assert [(one.name, len(one.sentences)) for one in topics.standing(box.memory.index)] == [("Zebediah's swarm", 3)]
+    forget(box, "Zebediah")
+    assert_nowhere(box, "zebediah")
+
+
 def test_forget_reaches_an_earlier_title_and_an_undone_one_and_leaves_the_owners_own(box):
     gather(box, "Zebediah's swarm", *BEES)
     corrections.undo(box.memory)

@@ -68,6 +68,8 @@ def test_any_ledger_reads_back_whole(source, some):
         lambda text: text.replace("\n", "\r\n"),
         lambda text: "\ufeff" + text,
         lambda text: "# My walk\n\n" + text.replace("\n", "  \n\n"),
+        lambda text: text.replace(" ", "\xa0"),
+        lambda text: text.replace("- ", "-\t"),
         lambda text: text + "\nA note of my own.\n- and a list\n- `code` in it\n",
     ],
 )
