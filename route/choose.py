@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from models import BadReply, LlmUnavailable, Scheduler
+from models import BadReply, Llm, LlmUnavailable, Scheduler
 from route.advice import Adviser, Tally
 from route.decision import Correction, Decision, Memo
 from route.prompt import Kind
@@ -12,6 +12,11 @@ from route.self_test import AT_ITS_WORD, Marks, known_marks, take_test, verdict
 
 if TYPE_CHECKING:
     from route.embedded import EmbeddedRouter
+
+
+def asks_everything(kind: str, llm: Llm) -> bool:
+    """Otherwise the language model is asked only what is in doubt."""
+    return llm.on_gpu or kind == "ollama"
 
 
 class ChosenRouter:
@@ -69,7 +74,7 @@ class ChosenRouter:
             return None
         elif not trusted:
             raise BadReply(f"{verdict(llm.name, marks)} `ramble doctor` shows how; try another --llm.")
-        thorough = llm.on_gpu or self._kind == "ollama"
+        thorough = asks_everything(self._kind, llm)
         return Adviser(llm, trusted, self.tally, self._charter, self._corrections, thorough=thorough)
 
     def _object(self, name: str, marks: Marks) -> None:

@@ -27,6 +27,7 @@ from ramble.memory.versions import too_old
 from ramble.recall import words
 from ramble.text import count
 from route import ChosenRouter, Memo, Said
+from route.choose import asks_everything
 from route.self_test import take_test, verdict
 from transcribe import Job, Transcriber, Transcript
 
@@ -152,7 +153,7 @@ class Doctor:
         ]
         status: Status = "ok"
         if any(mark.passed for mark in marks.values()):
-            thorough = llm.on_gpu or self._settings.router == "ollama"
+            thorough = asks_everything(self._settings.router, llm)
             use = "It is asked about every utterance." if thorough else "On the CPU, it is asked only what is in doubt."
         elif self._settings.router == "auto":
             status, use = "skipped", "The embedded router serves instead. Try another --llm."
