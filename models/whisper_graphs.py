@@ -6,25 +6,14 @@ takes some tokens, and gives their scores and `said`: the keys and values of all
 
 import json
 import math
-from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike, NDArray
-from onnx import helper, numpy_helper
 
 from models.checkpoint import read_tensors
+from models.graph import Floats, Graph, Quantised, int8
 from models.shape import HEAD, Shape, read_shape
-
-_MICROSOFT = "com.microsoft"
-_ONNXRUNTIME_OPS = {"FusedMatMul", "MatMulIntegerToFloat", "MultiHeadAttention"}
-_INLINE_BYTES = 1024
-_ALIGNMENT = 4096  # Of the weights in their file, so that it can be mapped.
-
-Floats = NDArray[np.float32]
-Quantised = tuple[str, str]  # Bytes, and the size of each row.
 
 
 def write_graphs(model: Path, target: Path) -> None:
@@ -77,7 +66,7 @@ def _decoder(g: "_Graph", shape: Shape, alignment_heads: list[list[int]]) -> Non
 
     tokens, places, wanted, grouping = (g.input(name, np.int64) for name in ("tokens", "places", "wanted", "grouping"))
     hidden, counts, gazes = g.input("hidden"), g.input("counts"), []
-    table, steps = _int8(g.weight("decoder/embeddings/weight"))
+    table, steps = int8(g.weight("decoder/embeddings/weight"))
     x = g("Mul", g("Cast", g("Gather", table, tokens), to=onnx.TensorProto.FLOAT), g("Gather", steps[:, None], tokens))
     x = g("Add", x, g("Gather", g.weight("decoder/position_encodings/encodings"), places))
     for number in range(shape.decoder_layers):
@@ -109,40 +98,13 @@ def _feed_forward(g: "_Graph", x: str, layer: str) -> str:
     return g.added(x, g("Gelu", wide), f"{layer}/ffn/linear_1")
 
 
-def _int8(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
-    """With the step of each row. AVX2 adds two neighbours' products in 16 bits, so their sum has to fit a byte too."""
-    largest = np.maximum(np.abs(matrix).max(axis=1), np.abs(matrix[:, ::2] + matrix[:, 1::2]).max(axis=1))
-    steps = np.maximum(largest, 1e-12) / 127
-    return np.rint(matrix / steps[:, None]).astype(np.int8), steps
-
-
-class _Graph:
-    """Calling it adds a step, and returns the name of the result. Weights go to disk as they come."""
+class _Graph(Graph):
+    """Reads its weights from a converted model."""
 
     def __init__(self, model: Path, path: Path) -> None:
-        self._source, self._path = model / "model.bin", path
+        super().__init__(path)
+        self._source = model / "model.bin"
         self._tensors = read_tensors(self._source)
-        self._graph = onnx.GraphProto(name=path.stem)
-        self._names = map(str, count())
-
-    def __call__(self, op: str, *inputs: str | ArrayLike, **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self._constant(np.asarray(each)) for each in inputs]
-        domain, result = _MICROSOFT if op in _ONNXRUNTIME_OPS else "", next(self._names)
-        self._graph.node.append(helper.make_node(op, names, [result], domain=domain, **attributes))
-        return result
-
-    def input(self, name: str, kind: type = np.float32) -> str:
-        self._graph.input.append(
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), None)
-        )
-        return name
-
-    def output(self, name: str, value: str) -> str:
-        """Gives a result its public name, before any other step uses it."""
-        (node,) = (node for node in self._graph.node if node.output[0] == value)
-        node.output[0] = name
-        self._graph.output.append(helper.make_empty_tensor_value_info(name))
-        return name
 
     def weight(self, name: str) -> Floats:
         """Whatever precision it was stored in."""
@@ -155,40 +117,14 @@ class _Graph:
 
     def normed(self, x: str, scope: str) -> Quantised:
         weights = self.weight(f"{scope}/layer_norm/gamma"), self.weight(f"{scope}/layer_norm/beta")
-        return self._quantised(self("LayerNormalization", x, *weights))
+        return self.quantised(self("LayerNormalization", x, *weights))
 
     def added(self, x: str, change: str, scope: str) -> str:
-        return self("Add", x, *self.linear(self._quantised(change), scope))
+        return self("Add", x, *self.linear(self.quantised(change), scope))
 
     def linear(self, x: Quantised, scope: str, parts: int = 1) -> list[str]:
         """One result for each of the matrices that are stored as one."""
-        results = []
-        for part, matrix in enumerate(np.split(self.weight(f"{scope}/weight"), parts)):
-            table, steps = _int8(matrix)
-            y = self("MatMulIntegerToFloat", x[0], table.T, np.float32(1 / 127), steps, np.uint8(128))
-            y = self("Mul", y, x[1])
-            if f"{scope}/bias" in self._tensors:
-                y = self("Add", y, np.split(self.weight(f"{scope}/bias"), parts)[part])
-            results.append(y)
-        return results
-
-    def save(self) -> None:
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_MICROSOFT, 1)]
-        self._path.write_bytes(helper.make_model(self._graph, ir_version=9, opset_imports=opsets).SerializeToString())
-
-    def _quantised(self, x: str) -> Quantised:
-        """Row by row, since a few rows dwarf the rest. onnxruntime's own way takes one scale for all."""
-        sizes = self("Add", self("ReduceMax", self("Abs", x), [-1]), np.float32(1e-12))
-        return self("QuantizeLinear", self("Div", x, sizes), np.float32(1 / 127), np.uint8(128)), sizes
-
-    def _constant(self, array: NDArray[Any]) -> str:
-        tensor = numpy_helper.from_array(array, next(self._names))
-        if array.nbytes > _INLINE_BYTES:
-            weights = self._path.with_suffix(".weights")
-            with weights.open("ab") as file:
-                file.write(bytes(-file.tell() % _ALIGNMENT))
-                onnx.external_data_helper.set_external_data(tensor, weights.name, file.tell(), array.nbytes)
-                file.write(tensor.raw_data)
-            tensor.ClearField("raw_data")
-        self._graph.initializer.append(tensor)
-        return str(tensor.name)
+        results = [self.times(x, matrix) for matrix in np.split(self.weight(f"{scope}/weight"), parts)]
+        if f"{scope}/bias" not in self._tensors:
+            return results
+        return [self("Add", *pair) for pair in zip(results, np.split(self.weight(f"{scope}/bias"), parts), strict=True)]
