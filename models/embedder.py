@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -73,7 +74,7 @@ def shared_embedder() -> Embedder:
     return Embedder()
 
 
-def session(model: bytes) -> onnxruntime.InferenceSession:
+def session(model: bytes | Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Whisper has the other cores, and one thread has no pool to spin.
     options.log_severity_level = 3

@@ -78,10 +78,9 @@ class Adviser:
         for item in sorted(news, key=lambda item: -news[item].closes):
             anyway = self._thorough and news[item].closes > changes.CLOSE_ABOVE
             closes = self._weigh(Question(Kind.CLOSE, text, items[item]), news[item].closes, anyway=anyway)
-            if closes <= changes.CLOSE_ABOVE or not may_close:  # Its word does not reach for the lower level.
-                closes = min(closes, max(news[item].closes, changes.CLOSE_BESIDE_A_TASK_ABOVE))
+            closes = closes if may_close else min(closes, changes.CLOSE_ABOVE)
             weighed[item] = replace(news[item], closes=closes)
-        if news and not changes.closed(weighed, opens=False):
+        if news and not changes.closed(weighed):
             item = max(news, key=lambda item: news[item].moves)
             moves = self._weigh(Question(Kind.MOVE, text, items[item]), news[item].moves)
             weighed[item] = replace(weighed[item], moves=moves)

@@ -10,10 +10,8 @@ from route.decision import Suggestion, Suggests
 
 # The least chance at which each is done, chosen on the shipped set and scripts/router/validation*.jsonl.
 CLOSE_ABOVE = 0.9
-CLOSE_BESIDE_A_TASK_ABOVE = 0.8  # A sentence that opens an item can ask nothing, and its item shows what happened.
 MOVE_ABOVE = 0.6
 ASK_ABOVE = 0.25
-ASK_ABOUT_A_TASK_ABOVE = 0.5  # A sentence that would open an item is worth more as that.
 
 
 @dataclass(frozen=True)
@@ -26,10 +24,9 @@ class Chances:
     repeats: float = 0
 
 
-def closed(news: Mapping[str, Chances], *, opens: bool) -> list[str]:
+def closed(news: Mapping[str, Chances]) -> list[str]:
     """The surest first."""
-    enough = CLOSE_BESIDE_A_TASK_ABOVE if opens else CLOSE_ABOVE
-    return sorted((item for item in news if news[item].closes > enough), key=lambda item: -news[item].closes)
+    return sorted((item for item in news if news[item].closes > CLOSE_ABOVE), key=lambda item: -news[item].closes)
 
 
 def moved(news: Mapping[str, Chances]) -> str | None:
@@ -38,8 +35,8 @@ def moved(news: Mapping[str, Chances]) -> str | None:
     )
 
 
-def suggested(news: Mapping[str, Chances], *, opens: bool) -> Suggestion | None:
+def suggested(news: Mapping[str, Chances]) -> Suggestion | None:
     doubts = [(chances.closes, Suggestion(Suggests.CLOSE, item)) for item, chances in news.items()]
     doubts += [(chances.moves, Suggestion(Suggests.MOVE, item)) for item, chances in news.items()]
     chance, suggestion = max(doubts, key=lambda doubt: doubt[0], default=(0, None))
-    return suggestion if chance > (ASK_ABOUT_A_TASK_ABOVE if opens else ASK_ABOVE) else None
+    return suggestion if chance > ASK_ABOVE else None

@@ -12,7 +12,7 @@ from route.classifier import Opinion
 from route.decision import Correction, Route
 from route.words import words
 
-# Chosen with `scripts/train-router --validate`, which scores paraphrases and everything else side by side.
+# Chosen with `python -m scripts.router.measure --corrections`, which scores paraphrases beside all else.
 FOLLOW_ABOVE = 0.58
 DISCARD_ABOVE = 0.63
 SECOND_COUNTS = 0.3  # How much a second correction of the same kind widens the first.

@@ -9,7 +9,7 @@ FILLERS = (
     *("please", "like", "you know", "i mean", "by the way", "hang on", "hold on", "oops", "look", "listen", "ramble"),
 )
 _LEADING_FILLERS = re.compile(rf"^(?:(?:{'|'.join(FILLERS)})(?: |$))++")
-_POINTING_BACK = frozenset({"it", "that", "this", "them", "those", "him", "her", "there"})
+_POINTING_BACK = frozenset({"it", "that", "this", "them", "those", "him", "her", "there", "he", "she", "they"})
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _COUNTING = re.compile("(?:12|123|1234|12345|321|54321)*")
 
@@ -33,7 +33,7 @@ def holds_figure(text: str) -> bool:
 
 def points_back(text: str) -> bool:
     """Whether it has a word that may stand for something said before."""
-    return not _POINTING_BACK.isdisjoint(words(text))
+    return not _POINTING_BACK.isdisjoint(word.partition("'")[0] for word in words(text))
 
 
 def gist(text: str) -> str:

@@ -18,7 +18,7 @@ WEEK = {
     "2026-03-11 18:05": "My grandmother kept bees, and I never once asked her why. Maybe there's a course somewhere. "
     "Um, where was I. The library books are due on Friday.",
     "2026-03-14 07:31": "I paid the rent. The conference got moved, it's now Thursday at four. "
-    "The dentist was fine in the end. Ana said the draft reads like someone else wrote it. "
+    "The dentist was nice. Ana said the draft reads like someone else wrote it. "
     "She might be right about the second chapter. Right, that's all.",
 }
 

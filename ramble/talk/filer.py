@@ -163,11 +163,11 @@ class Filer:
         return live.transcript(take.problems)
 
     def _rehearse(self) -> None:
-        """Routes a word and files nothing, so that the router loads while the speaker goes on."""
+        """Routes a sentence and files nothing, so that the router loads while the speaker goes on."""
         from ramble.filing.route import Routing
 
         self._router_is_warm = True
-        Routing(self._pipeline, lambda _: None).route(new_work(typed("Hello.")), self._pipeline.memory.draft())
+        Routing(self._pipeline, lambda _: None).route(new_work(typed("I need to go.")), self._pipeline.memory.draft())
 
     def _hear(self, audio: "Path | np.ndarray") -> Transcript:
         job = self._pipeline.job(audio, urgent=True)

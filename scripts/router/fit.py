@@ -182,17 +182,14 @@ def fit_network(name, examples):
 
 
 def fit_upper(folds, classifiers):
-    """The link and route networks, fitted on what each classifier says of the fold that it has not seen.
-
-    Each classifier also gets a pair of its own, fitted on the other folds, so that it can be scored on that fold.
-    """
+    """The link and route networks, fitted on what each classifier says of the fold that it has not seen."""
     opinions = [cache(lambda text, one=one: one.opinion(read(text))) for one in classifiers]
     shared = {}
     for name, make in (("link", link_examples), ("route", route_examples)):
-        examples = [list(make(*parts)) for parts in zip(folds, classifiers, opinions, strict=True)]
-        shared |= fit_network(name, [example for part in examples for example in part])
-        for classifier, part in zip(classifiers, examples, strict=True):
-            classifier.weights |= fit_network(name, [one for other in examples if other is not part for one in other])
+        parts = zip(folds, classifiers, opinions, strict=True)
+        shared |= fit_network(name, [example for part in parts for example in make(*part)])
+        for classifier in classifiers:
+            classifier.weights |= shared
     return shared
 
 

@@ -102,62 +102,8 @@ def fit_tokens_in_context(examples, contexts, right, *, width=256, epochs=10, dr
     return _named(*fitted, np.concatenate(centres), np.concatenate(spreads))
 
 
-def fit_pairs(sentences, items, alike, right, matches, *, widths=(128, 32, 96), epochs=7, dropout=0.35, seed=0):
-    """A layer pooled over each side's tokens, then one over both. The last `matches` features are never dropped."""
-    sides, alike = (sentences, items), np.array(alike, np.float32)
-    samples = [np.concatenate(side[::10]).astype(np.float32) for side in sides] + [alike]
-    centres, spreads = [one.mean(axis=0) for one in samples], [one.std(axis=0) + 0.05 for one in samples]
-    for spread, louder in zip(spreads, (8, 6), strict=False):
-        spread[-matches:] /= louder  # Or the many features of the words themselves would drown them.
-    alike = (alike - centres[2]) / spreads[2] * 2
-
-    def pool(side, weights, batch, rng):
-        lengths = np.array([len(sides[side][i]) for i in batch])
-        owner, starts = np.repeat(np.arange(len(batch)), lengths), lengths.cumsum() - lengths
-        masks = _dropout(rng, (len(batch), len(centres[side])), dropout)
-        masks[:, -matches:] = 1
-        masks /= spreads[side]
-        tokens = np.concatenate([(sides[side][i] - centres[side]) * masks[n] for n, i in enumerate(batch)])
-        hidden = np.maximum(tokens @ weights[2 * side] + weights[2 * side + 1], 0)
-        each, lengths = np.split(hidden, starts[1:]), lengths[:, None].astype(np.float32)
-        mean, peak = np.array([h.mean(axis=0) for h in each]), np.array([h.max(axis=0) for h in each])
-
-        def backward(by_mean, by_peak):
-            back = ((by_mean / lengths)[owner] + by_peak[owner] * (hidden == peak[owner])) * (hidden > 0)
-            return tokens.T @ back, back.sum(axis=0)
-
-        return mean, peak, backward
-
-    def gradients(weights, batch, rng):
-        (*said, to_sentence), (*listed, to_item) = (pool(side, weights, batch, rng) for side in (0, 1))
-        kept = _dropout(rng, (len(batch), len(weights[4])), 0.2)
-        pooled = np.hstack([*said, *listed, alike[batch]]) * kept
-        hidden = np.maximum(pooled @ weights[4] + weights[5], 0)
-        chances = softmax(hidden @ weights[6] + weights[7])
-        wanted = (chances + 1e-6) * right[batch]
-        error = (chances - 0.98 * wanted / wanted.sum(axis=1, keepdims=True) - 0.02 / right.shape[1]) / len(batch)
-        back = error @ weights[6].T * (hidden > 0)
-        parts = np.hsplit(back @ weights[4].T * kept, np.cumsum(np.repeat(widths[:2], 2)))
-        last = pooled.T @ back, back.sum(axis=0), hidden.T @ error, error.sum(axis=0)
-        return *to_sentence(*parts[:2]), *to_item(*parts[2:4]), *last
-
-    shapes = [(len(centres[0]), widths[0]), (len(centres[1]), widths[1])]
-    shapes += [(2 * sum(widths[:2]) + len(centres[2]), widths[2]), (widths[2], right.shape[1])]
-    rng = np.random.default_rng(seed)
-    start = [
-        part for rows, width in shapes for part in (rng.normal(0, 0.4 / rows**0.5, (rows, width)), np.zeros(width))
-    ]
-    w = _improve(gradients, start, len(right), epochs, 2 * BATCH, 0.002, 0.1, rng)
-    pooled = np.zeros(2 * sum(widths[:2]), np.float32)
-    centres[2], spreads[2] = np.hstack([pooled, centres[2]]), np.hstack([pooled + 1, spreads[2] / 2])
-    weights = {"out": w[6], "out_bias": w[7]}
-    for n, name in enumerate(("sentence", "item", "both")):
-        layer = _named(w[2 * n], w[2 * n + 1], None, None, centres[n], spreads[n])
-        weights |= {name: layer["in"], f"{name}_bias": layer["in_bias"]}
-    return weights
-
-
 def _descend(gradients, shape, examples, epochs, batch_size, rate, decay, seed):
+    """AdamW, with a rate that warms up and then falls to nothing."""
     rng = np.random.default_rng(seed)
     inputs, width, pooled, classes = shape
     weights = [
@@ -166,11 +112,6 @@ def _descend(gradients, shape, examples, epochs, batch_size, rate, decay, seed):
         np.zeros((pooled, classes)),
         np.zeros(classes),
     ]
-    return _improve(gradients, weights, examples, epochs, batch_size, rate, decay, rng)
-
-
-def _improve(gradients, weights, examples, epochs, batch_size, rate, decay, rng):
-    """AdamW, with a rate that warms up and then falls to nothing."""
     weights = [w.astype(np.float32) for w in weights]
     moments = [(np.zeros_like(w), np.zeros_like(w)) for w in weights]
     batches = [b for _ in range(epochs) for b in np.array_split(rng.permutation(examples), -(-examples // batch_size))]

@@ -1,4 +1,4 @@
-"""Trains the embedded router on the model-labelled memos beside this file."""
+"""Trains the embedded router's two small models on the model-labelled memos beside this file."""
 
 import argparse
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 
 from route.classifier import WEIGHTS, Classifier, unpack
 from route.labelled import read_set
-from scripts.router import fit_news, fit_speech, validate
+from scripts.router import fit_speech
 from scripts.router.fit import fit_opinions, fit_upper, pack
 
 MEMOS = Path(__file__).parent / "memos"
@@ -15,12 +15,8 @@ FOLDS = 4
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="scripts/train-router", description=__doc__)
-    parser.add_argument("--validate", action="store_true", help="also print the cross-validated scores")
-    arguments = parser.parse_args()
-
-    files = {path.stem: read_set(path) for path in sorted(MEMOS.glob("*.jsonl"))}
-    memos = [memo for file in files.values() for memo in file]
+    argparse.ArgumentParser(prog="scripts/train-router", description=__doc__).parse_args()
+    memos = [memo for path in sorted(MEMOS.glob("*.jsonl")) for memo in read_set(path)]
     folds = [memos[n::FOLDS] for n in range(FOLDS)]
     classifiers = []
     for number, fold in enumerate(folds, 1):
@@ -31,9 +27,6 @@ def main():
     np.savez_compressed(WEIGHTS, **pack(fit_opinions(memos)), **upper)
     print(f"Wrote {WEIGHTS.name} from {sum(len(memo.sentences) for memo in memos)} sentences", flush=True)
     fit_speech.main()
-    fit_news.main()
-    if arguments.validate:
-        validate.report(files, folds, classifiers)
 
 
 if __name__ == "__main__":

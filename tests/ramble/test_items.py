@@ -173,7 +173,7 @@ def asked(box):
 
 def test_a_question_about_an_item_is_printed_with_its_words(owner):
     owner.say("I need to call the dentist.", "2026-03-14 08:00")
-    owner.drop("2026-03-15.txt", b"The dentist was fine in the end.")
+    owner.drop("2026-03-15.txt", b"The dentist was nice.")
     (item,) = owner.memory.state().live
     assert f"yes`)\n  {item.id}    about  I need to call the dentist.\n" in owner.ramble("run").stdout
 

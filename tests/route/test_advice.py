@@ -120,7 +120,7 @@ def test_a_cpu_is_spared_and_the_record_says_who_decided(ollama):
 
 
 def test_a_memo_full_of_doubt_stays_within_the_allowance(ollama):
-    router().route(memo(*["Got the paint for the fence."] * 30, items=["Paint the fence", "Buy paint for the shed"]))
+    router().route(memo(*["A man came about the gutters."] * 30, items=["Clear the gutters"]))
     assert len(ollama.questions) == 10
 
 
@@ -175,18 +175,18 @@ def test_no_answer_discards_a_fragment_or_a_long_sentence(ollama, text):
     ("answer", "closes", "suggests"), [(YES, ("i0",), False), (Yes(0.5), (), True), (Yes(0.0001), (), False)]
 )
 def test_a_doubtful_close_is_settled_and_a_near_tie_only_suggests(ollama, answer, closes, suggests, caplog):
-    spoken = memo("The gutters are flowing again.", items=["Get someone to look at the gutters"])
+    spoken = memo("The dentist was nice.", items=["I need to call the dentist."])
     assert decide(spoken, router("embedded"), Phrases())[0].suggests
     ollama.pass_self_test(then=lambda prompt: answer if "done or cancelled" in prompt else NO)
     with caplog.at_level(logging.DEBUG, "route"):
         (decision,) = decide(spoken, router(), Phrases())
     assert (decision.closes, bool(decision.suggests)) == (closes, suggests)
-    assert '"The gutters are flowing again."' in caplog.text and "chance" in caplog.text
+    assert '"The dentist was nice."' in caplog.text and "chance" in caplog.text
 
 
-def test_a_weak_yes_does_not_close_an_item_beside_a_task(ollama):
-    news = adviser(ollama, Yes(0.85)).news("Only have to send it.", {"i": Chances(closes=0.55)}, {"i": "Send it"})
-    assert news["i"].closes > 0.55 and not closed(news, opens=True)
+def test_a_weak_yes_does_not_close_an_item(ollama):
+    news = adviser(ollama, Yes(0.85)).news("Only have to send it.", {"i": Chances(closes=0.4)}, {"i": "Send it"})
+    assert news["i"].closes > 0.4 and not closed(news)
 
 
 def test_moves_errands_and_splits_follow_the_answer(ollama, monkeypatch):

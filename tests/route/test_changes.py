@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from models.embedder import Embedder
 from route import Correction, Memo, Phrases, Route, Said, Suggestion, Suggests, decide, one_item_each, piece_id
 from route.embedded import EmbeddedRouter
 from route.evaluation import Score
@@ -60,6 +61,19 @@ class List:
         ),
         ("I need to buy milk, eggs and dish soap.", "Bought the milk.", ["eggs", "soap"]),
         ("I need to buy milk, eggs and dish soap.", "Got the eggs and the dish soap.", ["milk"]),
+        (
+            "I need to buy milk, eggs, bread, butter and jam.",
+            "Got the milk, eggs, bread and butter, but no jam.",
+            ["jam"],
+        ),
+        ("I need to pay the water bill.", "I paid the water bill while I was waiting for the plumber.", []),
+        ("I should book a dentist appointment.", "Dentist is booked, they had a cancellation.", []),
+        ("I need to collect my coat.", "I picked up my coat and they got the wine stain out, I'm amazed.", []),
+        (
+            "Ring the optician and pay the gas bill.",
+            "I paid the gas bill, but the optician wasn't answering.",
+            ["optician"],
+        ),
         ("Remind me to mow the lawn.", "I mowed the lawn after work and it looks great.", []),
         ("Buy corn.", "Take corn off my shopping list.", []),
         ("I have to pay the rent.", "Rent's paid.", []),
@@ -85,6 +99,7 @@ def test_what_is_reported_done_closes_and_the_rest_stays(router, first, then, le
         ("I need to weed the allotment.", "I did half of the allotment."),
         ("I need to wash and fold the towels.", "I washed the towels."),
         ("Buy corn.", "Take rice off my shopping list."),
+        ("I need to paint the fence.", "Got the paint for the fence."),
         ("Buy corn.", "That's it."),
         ("Buy corn.", "Done."),
     ],
@@ -138,7 +153,7 @@ def test_a_piece_closes_in_the_memo_that_opened_it(router):
     assert done.closes == (piece_id("u0", 1),) and len(listed.left) == 1
 
 
-UNSURE = "I need to return the ladder to Femi.", "Took the ladder round."
+UNSURE = "I need to call the dentist.", "The dentist was nice."
 
 
 def test_doubt_becomes_a_suggestion_and_the_answer_teaches(router):
@@ -146,18 +161,18 @@ def test_doubt_becomes_a_suggestion_and_the_answer_teaches(router):
     assert asked.last.suggests == Suggestion(Suggests.CLOSE, "u0") and len(asked.left) == 1
     for closes in (True, False):
         taught = EmbeddedRouter([Correction(UNSURE[1], Route.JOURNAL, UNSURE[0], closes)])
-        for text in (UNSURE[1], "So I took the ladder round."):
+        for text in (UNSURE[1], "The dentist was really nice."):
             last = List(taught, UNSURE[0], text).last
             assert (bool(last.closes), last.suggests) == (closes, None)
-        assert not List(taught, UNSURE[0], "Never took the ladder round.").last.closes
+        assert not List(taught, UNSURE[0], "The dentist was busy.").last.closes
 
 
 def test_a_long_list_is_not_read_whole_and_its_oldest_item_still_closes(router, monkeypatch):
     listed, read = List(EmbeddedRouter()), []
     listed.items |= {"old": Said("old", "Descale the espresso machine")}
     listed.items |= {str(n): Said(str(n), f"Send the report to client number {n}") for n in range(240)}
-    real = listed.router._embedder.read
-    monkeypatch.setattr(listed.router._embedder, "read", lambda text: read.append(text) or real(text))
+    real = Embedder.read
+    monkeypatch.setattr(Embedder, "read", lambda self, text: read.append(text) or real(self, text))
     assert listed.say("I descaled the espresso machine.")[0].closes == ("old",)
     assert 0 < len(read) <= SHORTLIST + 3
 

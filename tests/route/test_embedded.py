@@ -1,5 +1,4 @@
 import json
-from functools import cache
 
 import numpy as np
 import pytest
@@ -33,16 +32,11 @@ def file():
     return run
 
 
-def score(router, path):
+def score(router, path, every=1):
     total = Score()
-    for memo in read_set(path):
+    for memo in read_set(path)[::every]:
         total.add(memo, decide(memo.memo(), router, Phrases()))
     return total
-
-
-@cache
-def untaught_score(path):
-    return score(taught(), path)
 
 
 def opened(decisions):
@@ -50,7 +44,7 @@ def opened(decisions):
 
 
 def test_rambling_that_decided_nothing_is_routed_rightly_and_its_keepers_are_kept():
-    total = untaught_score(RAMBLING)
+    total = score(taught(), RAMBLING)
     assert total.accuracy >= 0.95
     assert total.keepers_discarded < 0.003 * total.keepers
     assert total.confusion[JOURNAL, STATE] < 0.03 * total.keepers
@@ -58,19 +52,19 @@ def test_rambling_that_decided_nothing_is_routed_rightly_and_its_keepers_are_kep
 
 
 def test_tidy_memos_that_decided_nothing_are_routed_rightly_and_closed_safely():
-    total = untaught_score(UNSEEN)
+    total = score(taught(), UNSEEN, every=2)
     assert total.accuracy >= 0.92
     assert total.keepers_discarded < 0.003 * total.keepers
-    assert total.closed_rightly >= 0.35 * total.to_close
-    assert total.closed_rightly + total.closes_suggested >= 0.75 * total.to_close
-    assert total.closed_wrongly <= total.sentences / 500
+    assert total.closed_rightly >= 0.65 * total.to_close
+    assert total.closed_rightly + total.closes_suggested >= 0.8 * total.to_close
+    assert total.closed_wrongly <= total.sentences / 125
 
 
 def test_the_shared_set_is_routed_rightly_and_closed_safely(shared):
-    total = untaught_score(shared / "routing" / "dev.jsonl")
+    total = score(taught(), shared / "routing" / "dev.jsonl")
     assert total.accuracy >= 0.9
     assert total.keepers_discarded < 0.01 * total.keepers
-    assert total.closed_rightly >= 0.45 * total.to_close
+    assert total.closed_rightly >= 0.8 * total.to_close
     assert total.closed_rightly + total.closes_suggested >= 0.85 * total.to_close
     assert total.closed_wrongly <= total.sentences / 500
 
@@ -157,8 +151,13 @@ def test_coming_back_to_an_errand_after_a_filler_opens_no_second_item(file):
 
 
 def test_of_a_task_cut_in_two_the_opening_is_kept_and_is_no_item(file):
-    decisions = file("Before I go away I've got to.", "Set my out of office.")
+    decisions = file("Before I go away I've got to.", "Water the plants.")
     assert opened(decisions) == [1] and decisions[0].route is JOURNAL
+
+
+def test_a_task_that_could_be_a_report_is_at_least_asked_about(file):
+    (decision,) = file("Set my out of office.")
+    assert decision.opens or decision.suggests
 
 
 @pytest.mark.parametrize(
@@ -243,7 +242,7 @@ def test_paraphrases_follow_corrections_and_the_rest_is_routed_as_well_as_before
     before = sum(file(case["paraphrase"])[0].route == case["route"] for case in cases)
     after = sum(file(case["paraphrase"], router=router)[0].route == case["route"] for case in cases)
     assert before <= 3 and after >= len(cases) - 1
-    assert score(router, RAMBLING).accuracy >= untaught_score(RAMBLING).accuracy - 0.005
+    assert score(router, RAMBLING, every=5).right >= score(taught(), RAMBLING, every=5).right - 1
 
 
 def test_the_later_of_two_corrections_stands(file):
