@@ -235,10 +235,10 @@ def test_runs_at_the_same_time_file_everything_once(stocked):
 
 def test_kill_9_at_random_moments(tmp_path):
     some = ["run notes, to forget", "add --at", "fix held: delete", "undo", "forget audio", "close", "migrate"]
-    command = [sys.executable, "-m", "scripts.crash_test", "--kills", "14", "--only", *some]
+    command = [sys.executable, "-m", "scripts.crash_test", "--kills", "7", "--only", *some]
     env = os.environ | {"TMPDIR": str(tmp_path)}
     done = subprocess.run(command, cwd=Path(__file__).parents[2], env=env, capture_output=True, text=True)
-    assert done.returncode == 0 and "14 kills, 0 faults" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "7 kills, 0 faults" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])

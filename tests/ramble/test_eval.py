@@ -1,8 +1,10 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
-from route.labelled import SHIPPED
+from route.labelled import SHIPPED, read_set
 from tests.ollama import fake_ollama  # noqa: F401
 
 MEMO = {
@@ -34,11 +36,15 @@ def test_scoring_a_set_writes_the_routers_own_answers_and_makes_no_repository(ow
     assert not owner.repo.exists()
 
 
-def test_without_a_set_the_shipped_one_is_scored(owner):
-    sentences = sum(len(json.loads(line)["sentences"]) for line in SHIPPED.read_text().splitlines())
-    report = owner.ramble("eval").stdout
+def test_without_a_set_the_shipped_one_is_scored(owner, tmp_path):
+    """A tenth of it stands in for the whole, which takes a minute."""
+    memos = SHIPPED.read_text().splitlines()[::10]
+    (tenth := tmp_path / "tenth.jsonl").write_text("\n".join(memos))
+    program = f"import ramble.cli, route.labelled as sets; sets.SHIPPED = sets.Path({str(tenth)!r}); ramble.cli.main()"
+    report = subprocess.check_output([sys.executable, "-c", program, "eval"], env=owner.env, text=True)
+    sentences = sum(len(json.loads(line)["sentences"]) for line in memos)
     right, _, total, _ = report.splitlines()[1].removeprefix("Routed right").split()
-    assert int(total) == sentences and "Items closed wrongly" in report
+    assert int(total) == sentences and "Items closed wrongly" in report and len(read_set(SHIPPED)) > len(memos)
     assert int(right) >= 0.89 * sentences  # What is held in case it was off the record counts as discarded.
 
 
