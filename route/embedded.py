@@ -118,15 +118,13 @@ class EmbeddedRouter:
     def _tasks_beside(self, said: Said, closes: Sequence[str], live: Live) -> tuple[Piece, ...]:
         """The parts of a sentence that are tasks, and no news of what it closes."""
         spoken, closed = said.spoken or said.text, tuple(live.texts[item] for item in closes)
-        spans, pieces, leans = clauses(spoken), [], False
+        spans, pieces = clauses(spoken), []
         for part in (split(spoken) or [(span,) for span in spans]) if len(spans) > 1 else ():
-            before = " ".join(spoken.split()[: part[0][0]])
-            asks, told = self._judge.read(Passage(piece_text(spoken, part) + ".", before, closed))
+            asks, told = self._judge.read(Passage(piece_text(spoken, part) + ".", items=closed))
             if asks[Task.NEW : Task.AGAIN].sum() > STATE_ABOVE and told[:, News.DONE].max() < 0.5:
                 piece = self._piece(said, Piece(part), live)
-                leans = asks[Task.LEANS] > LEAN_POINTING_BACK_ABOVE or points_back(piece_text(spoken, part))
                 pieces.append(replace(piece, repeats=None) if piece.repeats in closes else piece)
-        if len(pieces) == 1 and not pieces[0].repeats and leans:
+        if len(pieces) == 1 and not pieces[0].repeats and points_back(text_of(spoken, pieces[0])):
             return (Piece(),)  # "I have to collect it" needs the rest.
         return tuple(pieces)
 

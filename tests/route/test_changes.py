@@ -145,6 +145,11 @@ def test_a_sentence_closes_one_item_and_opens_another(router):
     assert listed.left == [("the plumber's coming tomorrow at nine", datetime(2026, 3, 10, 9))]
 
 
+def test_beside_a_close_only_the_task_is_the_item(router):
+    listed = List(router, "Return the hire car.", "Dropped the hire car back and I need to query the fuel charge.")
+    assert listed.left == [("I need to query the fuel charge", None)]
+
+
 def test_a_piece_closes_in_the_memo_that_opened_it(router):
     listed = List(router)
     *_, done = listed.say(
