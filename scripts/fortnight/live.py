@@ -63,6 +63,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="a new folder for the inbox, the outbox and the repository")
     arguments = parser.parse_args()
     memos, folder = read_diary(arguments.diary), arguments.folder.resolve()
+    folder.mkdir(parents=True)
     for day in sorted({at.date() for at in memos}):
         live(folder, day, memos)
     night = datetime.combine(max(memos), NIGHT)
