@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 from tokenizers.models import WordPiece
@@ -15,9 +16,8 @@ from models.hub import hub_file
 
 LAYERS, WIDTH = 12, 384
 FIRST_CHANGED = 3  # The layers below it are used as they come.
-SCALE = (
-    3 * WIDTH / HEADS
-) ** -0.5  # Of attention, which adds three scores: word to word, and each word to their distance.
+# Of attention, which adds three scores: word to word, and each word to their distance.
+SCALE = (3 * WIDTH / HEADS) ** -0.5
 EPSILON = 1e-7
 MATRICES = {
     "query": "attention.self.query_proj",
@@ -38,7 +38,7 @@ def write_files(changes: Mapping[str, Floats], folder: Path) -> None:
     table, layers = published()
     g = Graph(folder / GRAPH)
     ids, roles, distances, reverse = (g.input(name, np.int64) for name in ("ids", "roles", "distances", "reverse"))
-    apart, x = g.input("apart"), g("Cast", g("Gather", table, ids), to=1)
+    apart, x = g.input("apart"), g("Cast", g("Gather", table, ids), to=TensorProto.FLOAT)
     for number, layer in enumerate(layers):
         for name in layer:
             if (own := f"{number}_{name}") in changes:
@@ -53,7 +53,7 @@ def write_files(changes: Mapping[str, Floats], folder: Path) -> None:
 
 
 def make_tokenizer() -> Tokenizer:
-    """It takes the longest piece that fits. The published one weighs every cut, and is five times as slow to load."""
+    """It takes the longest piece that fits. The published one weighs every cut, and is slower to load."""
     published = hub_file(REPO, TOKENIZER).read_text(encoding="utf-8")
     pieces = {piece: number for number, (piece, _) in enumerate(json.loads(published)["model"]["vocab"])}
     tokenizer = Tokenizer.from_str(published)

@@ -4,7 +4,7 @@ Two small ones glance at every sentence. The reader then reads those that may be
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
@@ -98,17 +98,19 @@ class Judge:
         routes = {Route.JOURNAL: 1 - state - discard, Route.STATE: state, Route.DISCARD: discard}
         return Verdict(routes, news, new, float(asks[Task.LEANS]) / new)
 
-    def _by_clause(self, text: str, items: Sequence[str], told: Floats) -> Floats:
+    def _by_clause(self, text: str, items: tuple[str, ...], told: Floats) -> Floats:
         """The reader lets one item's "not yet" colour the rest. So a clause about another is read again, alone."""
         about = [n for n, read in enumerate(told) if read[News.NONE] < 0.5]
         if len(about) < 2 or told[about, News.OPEN].max() < 0.5:
             return told
         parts = [piece_text(text, (span,)) + "." for span in clauses(text)]
         own = {n: named_most(task(items[n]), parts) for n in about}
+        if len(parts) < 2 or any(clause not in own.values() for clause in range(len(parts))):
+            return told  # A clause that names no item may undo the others.
         told = told.copy()
         for n, clause in own.items():
-            if clause is not None and len(parts) > 1 and {*own.values()} >= {*range(len(parts))}:
-                told[n] = self.read(Passage(parts[clause], items=tuple(items)))[1][n]
+            if clause is not None:
+                told[n] = self.read(Passage(parts[clause], items=items))[1][n]
         return told
 
     def _glance(self, text: str, setting: Setting, links: Floats) -> dict[Route, float]:
